@@ -1,0 +1,1 @@
+"""One TOML manifest for each named corpus; installed as ``m21compose_corpora``."""

@@ -1,0 +1,9 @@
+from .core.errors import M21ComposeError as M21ComposeError
+from .core.errors import ReadError as ReadError
+from .core.notes import Role as Role
+from .core.piece import Piece as Piece
+from .corpus.collection import Corpus as Corpus
+from .corpus.loading import load_corpus as load_corpus
+from .corpus.sources import chordify as chordify
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Models that learn from a corpus and write new pieces."""

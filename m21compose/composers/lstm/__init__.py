@@ -1,0 +1,1 @@
+"""The LSTM over shape and height."""

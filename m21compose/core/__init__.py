@@ -1,0 +1,1 @@
+"""Pieces, shapes and heights, and the grid. NumPy only."""

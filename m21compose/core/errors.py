@@ -1,0 +1,15 @@
+"""The errors that a user can cause. Each message is one line."""
+
+
+class M21ComposeError(Exception):
+    """The root of every error that a user can cause."""
+
+
+class ReadError(M21ComposeError):
+    """A file or Stream cannot be read as music."""
+
+
+def one_line(error: BaseException) -> str:
+    """A library's message, cut to fit inside one of ours."""
+    text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    return " ".join(text.split())[:200] or type(error).__name__

@@ -1,0 +1,15 @@
+"""The largest input that is read. A long symphony has about 100,000 notes in 50 MB of MusicXML."""
+
+from .errors import ReadError
+
+FILE_BYTES = 200_000_000
+UNPACKED_BYTES = 200_000_000
+NOTES = 1_000_000
+QUARTERS = 100_000
+BARS = 100_000
+STEPS = 2_400_000
+
+
+def refuse_above(amount: float, limit: int, unit: str) -> None:
+    if not amount <= limit:
+        raise ReadError(f"too large: more than the limit of {limit:,} {unit}")

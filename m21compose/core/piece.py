@@ -1,0 +1,264 @@
+"""The Piece: exact notes, and their chords on a grid as shapes and heights.
+
+A step's *height* is its lowest pitch, and its *shape* is its pitches less the height.
+Silence has the empty shape and the height None.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import limits
+from .errors import M21ComposeError
+from .grid import checked_grid, filled_cells, step_spans
+from .keys import Key, estimate_key
+from .notes import EPSILON, NOTE, Role, Table, addressed, bar_at, beat_length, exact, place_in_bar, plain_bars
+from .pitch import spell_near
+
+if TYPE_CHECKING:
+    from music21.stream import Score
+
+LOWEST_KEY = 21
+KEYS = 88
+Shape = tuple[int, ...]
+
+
+class FileOrigin(NamedTuple):
+    """Where a piece's notation is: the file, and which of its pieces."""
+
+    path: str
+    place: int
+
+
+class Step(NamedTuple):
+    """One step of the grid, with the way back to the score. Beats count from 1."""
+
+    onset: float
+    bar: int
+    beat: float
+    pass_: int
+    shape: Shape
+    height: int | None
+    notes: Table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Piece:
+    """A piece as performed, with its repeats played out.
+
+    ``notes`` and ``bars`` are read-only structured arrays (see ``core.notes``).
+
+    >>> piece = Piece.from_shapes([(0, 4, 7), (0, 4, 7), (), (0, 3, 8)], [60, 60, None, 59], grid=1)
+    >>> piece.notes[["onset", "duration", "pitch"]][:2].tolist()
+    [(0.0, 2.0, 60), (0.0, 2.0, 64)]
+    >>> piece.step(3)[:6]
+    (3.0, 1, 4.0, 1, (0, 3, 8), 59)
+    """
+
+    id: str
+    title: str
+    notes: Table
+    bars: Table
+    grid: float
+    parts: tuple[str, ...] = ()
+    origin: Any = field(default=None)
+    """A FileOrigin, the Stream that was read, or None: what the piece is engraved from."""
+
+    def __post_init__(self) -> None:
+        self.notes.flags.writeable = False
+        self.bars.flags.writeable = False
+
+    def __repr__(self) -> str:
+        return f"<Piece {self.id} {self.title!r}: {len(self.notes)} notes, {len(self)} steps>"
+
+    def __len__(self) -> int:
+        return math.ceil(self.duration / self.grid - EPSILON)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Piece) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> tuple[str, float, str]:
+        return self.id, self.grid, self.checksum
+
+    @cached_property
+    def checksum(self) -> str:
+        """Identifies the notes and their barring, whatever the name or grid."""
+        columns = [self.notes[name] for name in ("onset", "duration", "pitch", "role")]
+        columns += [self.bars[name] for name in ("length", "lead", "beats", "unit")]
+        return hashlib.sha256(np.concatenate(columns).astype("<f8").tobytes()).hexdigest()[:20]
+
+    @property
+    def name(self) -> str:
+        """The title and the id, for people to read."""
+        return self.title if self.title == self.id else f"{self.title} ({self.id})"
+
+    @cached_property
+    def duration(self) -> float:
+        ends = self.notes["onset"] + self.notes["duration"]
+        return float(exact(max(self.bars["onset"][-1] + self.bars["length"][-1], ends.max(initial=0))))
+
+    @cached_property
+    def metre(self) -> str:
+        """The time signature of most bars."""
+        beats, unit = Counter(self.bars[["beats", "unit"]].tolist()).most_common(1)[0][0]
+        return f"{beats}/{unit}"
+
+    @cached_property
+    def key(self) -> Key:
+        """The key, estimated from the notes and the last signature."""
+        return estimate_key(self.notes, int(self.bars["signature"][-1]))
+
+    @cached_property
+    def voices(self) -> int:
+        """The most written notes that sound at once."""
+        written = self.notes[self.notes["role"] == Role.WRITTEN.value]
+        ended = np.searchsorted(np.sort(written["onset"] + written["duration"]), written["onset"] + EPSILON)
+        return int((np.arange(1, len(written) + 1) - ended).max(initial=0))
+
+    @cached_property
+    def _chords(self) -> tuple[tuple[Shape, ...], tuple[int | None, ...]]:
+        packed = np.packbits(self.sounding(), axis=1, bitorder="little").view("V16")[:, 0]
+        distinct, which = np.unique(packed, return_inverse=True)
+        rows = np.unpackbits(distinct.view(np.uint8).reshape(-1, 16), axis=1, bitorder="little")
+        chords: list[list[int]] = [[] for _ in rows]
+        for row, pitch in np.argwhere(rows).tolist():
+            chords[row].append(pitch)
+        shapes = [tuple(pitch - chord[0] for pitch in chord) for chord in chords]
+        heights = [chord[0] if chord else None for chord in chords]
+        order = which.tolist()
+        return tuple(shapes[i] for i in order), tuple(heights[i] for i in order)
+
+    @property
+    def shapes(self) -> tuple[Shape, ...]:
+        return self._chords[0]
+
+    @property
+    def heights(self) -> tuple[int | None, ...]:
+        return self._chords[1]
+
+    def sounding(self, *, attacks: bool = False) -> NDArray[np.bool_]:
+        """Steps by 128 MIDI pitches: what sounds, or with ``attacks`` what is struck."""
+        limits.refuse_above(len(self), limits.STEPS, f"steps in {self.id}; choose a coarser grid")
+        roll = np.zeros((len(self), 128), dtype=bool)
+        steps, rows, struck = filled_cells(self.notes, self.grid)
+        if attacks:
+            steps, rows = steps[struck], rows[struck]
+        roll[steps, self.notes["pitch"][rows]] = True
+        return roll
+
+    def to_roll(self, *, attacks: bool = False) -> NDArray[np.uint8]:
+        """Steps by 88 piano keys from A0: 1 where a key sounds, or with ``attacks`` where it is struck."""
+        pitches = self.notes["pitch"]
+        outside = pitches[(pitches < LOWEST_KEY) | (pitches >= LOWEST_KEY + KEYS)]
+        if len(outside):
+            raise M21ComposeError(f"{self.id}: MIDI pitch {outside[0]} is outside the 88 keys of a piano roll")
+        return self.sounding(attacks=attacks)[:, LOWEST_KEY : LOWEST_KEY + KEYS].astype(np.uint8)
+
+    def step(self, index: int) -> Step:
+        """A step's bar, beat and pass, and the notes that sound in it."""
+        index = range(len(self))[index]
+        onset = float(exact(index * self.grid))
+        first, after = self._spans
+        place, bar = place_in_bar(self.bars, onset)
+        beat = round(float(1 + place / beat_length(bar["beats"], bar["unit"])), 6)
+        notes = self.notes[(first <= index) & (index < after)]
+        return Step(onset, int(bar["number"]), beat, int(bar["pass"]), self.shapes[index], self.heights[index], notes)
+
+    @cached_property
+    def _spans(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        return step_spans(self.notes, self.grid)
+
+    def bars_between(self, start: float, end: float) -> Table:
+        """The performed bars that a span of quarter notes touches."""
+        first, last = bar_at(self.bars, [start, max(start, end - 3 * EPSILON)])
+        return self.bars[first : last + 1]
+
+    def on_grid(self, grid: float) -> Piece:
+        """The same notes on another grid."""
+        return self if grid == self.grid else replace(self, grid=checked_grid(grid))
+
+    def without_chord_symbols(self) -> Piece:
+        written = self.notes["role"] == Role.WRITTEN.value
+        return self if written.all() else replace(self, notes=self.notes[written])
+
+    def transposed(self, semitones: int) -> Piece:
+        """Every note moved by the same interval, in the key with the simpler signature."""
+        notes, bars = self.notes.copy(), self.bars.copy()
+        notes["pitch"] += semitones
+        if ((notes["pitch"] < 0) | (notes["pitch"] > 127)).any():
+            raise M21ComposeError(f"{self.id}: {semitones:+} semitones takes it outside the MIDI range")
+        signature = int(bars["signature"][0])
+        fifths = int(spell_near(7 * signature + semitones, -5)) - signature
+        notes["spelling"] += fifths
+        bars["signature"] += fifths
+        return replace(self, notes=notes, bars=bars, origin=None)
+
+    def to_stream(self, *, chords: bool = False) -> Score:
+        """The piece as performed, as a music21 Score.
+
+        With ``chords``, one staff of Chords that carry ``editorial.shape`` and ``editorial.height``.
+        """
+        # Looked up when called: this layer must import without music21.
+        if chords:
+            return import_module("m21compose.notation.chord_staff").chord_score(self)
+        return import_module("m21compose.notation.notate").notate(self)
+
+    @classmethod
+    def from_roll(
+        cls,
+        roll: ArrayLike,
+        grid: float = 0.5,
+        *,
+        attacks: ArrayLike | None = None,
+        metre: tuple[int, int] = (4, 4),
+        id: str = "roll",
+    ) -> Piece:
+        """A Piece from steps by 88 keys. A key held over several steps is one note, unless ``attacks`` restrikes it."""
+        grid = checked_grid(grid)
+        on = np.asarray(roll) != 0
+        if on.ndim != 2 or on.shape[1] != KEYS or not len(on):
+            raise M21ComposeError(f"a piano roll has one or more steps by 88 keys, not the shape {on.shape}")
+        if attacks is not None and np.shape(attacks) != on.shape:
+            raise M21ComposeError(f"attacks must have the roll's shape {on.shape}, not {np.shape(attacks)}")
+        held = np.zeros((len(on) + 1, KEYS), dtype=bool)
+        held[1:-1] = on[1:] & on[:-1]
+        if attacks is not None:
+            held[:-1] &= np.asarray(attacks) == 0
+        keys, first = np.nonzero((on & ~held[:-1]).T)
+        last = np.nonzero((on & ~held[1:]).T)[1]
+        notes = np.zeros(len(keys), NOTE)
+        notes["onset"], notes["duration"] = exact(first * grid), exact((last + 1 - first) * grid)
+        notes["pitch"] = keys + LOWEST_KEY
+        key = estimate_key(notes[np.argsort(first, kind="stable")], None)
+        notes["spelling"] = key.spell(notes["pitch"])
+        bars = plain_bars(len(on) * grid, metre, signature=key.signature)
+        return cls(id, id, addressed(notes, bars), bars, grid)
+
+    @classmethod
+    def from_shapes(
+        cls, shapes: Sequence[Shape], heights: Sequence[int | None], grid: float = 0.5, **options: Any
+    ) -> Piece:
+        """A Piece from shapes and heights. Takes ``from_roll``'s keywords."""
+        if len(shapes) != len(heights):
+            raise M21ComposeError(f"{len(shapes)} shapes need as many heights, not {len(heights)}")
+        roll = np.zeros((len(shapes), KEYS), dtype=bool)
+        for step, (shape, height) in enumerate(zip(shapes, heights, strict=True)):
+            keys = [-1 if height is None else height + interval - LOWEST_KEY for interval in shape]
+            if not all(0 <= key < KEYS for key in keys):
+                raise M21ComposeError(f"step {step}: shape {shape} at height {height} is not on the piano's keys")
+            roll[step, keys] = True
+        return cls.from_roll(roll, grid, **options)

@@ -1,0 +1,48 @@
+"""Pitch spelling.
+
+A *spelling* is a place on the line of fifths: F is -1, C is 0, G is 1 and F sharp is 6.
+A major key's signature is then the spelling of its tonic, and to transpose is to add.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_LETTERS = "FCGDAEB"
+SEMITONES = {"C": 0, "D": 2, "E": 4, "F": 5, "G": 7, "A": 9, "B": 11}
+
+
+def spell(letter: str, alter: int = 0) -> int:
+    """
+    >>> spell("B", -1), spell("F", 1)
+    (-2, 6)
+    """
+    return _LETTERS.index(letter) - 1 + 7 * alter
+
+
+def letter_and_alter(spelling: int) -> tuple[str, int]:
+    alter, place = divmod(int(spelling) + 1, 7)
+    return _LETTERS[place], alter
+
+
+def pitch_class(spelling: int) -> int:
+    return 7 * int(spelling) % 12
+
+
+def octave(pitch: int, spelling: int) -> int:
+    """The written octave, which for B sharp and C flat is not the sounding one."""
+    return (int(pitch) - letter_and_alter(spelling)[1]) // 12 - 1
+
+
+def note_name(spelling: int, *, flat: str = "♭", sharp: str = "♯") -> str:
+    """
+    >>> note_name(-2), note_name(13, sharp="#")
+    ('B♭', 'F##')
+    """
+    letter, alter = letter_and_alter(spelling)
+    return letter + sharp * alter + flat * -alter
+
+
+def spell_near(pitches: ArrayLike, flattest: ArrayLike) -> NDArray[np.int8]:
+    """Spell each pitch within the twelve fifths that start at ``flattest``."""
+    low = np.asarray(flattest, dtype=np.int64)
+    return ((7 * np.asarray(pitches, dtype=np.int64) - low) % 12 + low).astype(np.int8)

@@ -1,0 +1,1 @@
+"""Sources and corpora: names, downloads and the cache."""

@@ -1,0 +1,101 @@
+"""Named corpora, each declared by a TOML manifest in ``corpora/``, and where their files are."""
+
+import hashlib
+import os
+import tomllib
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import resources
+from importlib.util import find_spec
+from pathlib import Path
+
+from ..core.errors import M21ComposeError, one_line
+from ..storage import PathLike, cache_folder
+
+DATA_VARIABLE = "M21COMPOSE_DATA"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    description: str
+    credit: str
+    terms: str
+    music21: str = ""
+    """Its folder in music21's corpus, or empty where it is downloaded."""
+    works: dict[str, str] = field(default_factory=dict)
+    """Files and titles, where only some of that folder belongs."""
+    address: str = ""
+    checksums: dict[str, str] = field(default_factory=dict)
+    collections: dict[str, list[str]] = field(default_factory=dict)
+    """Named parts of the corpus, by the start of their pieces' names."""
+    separator: str = "#"
+    """What stands between a file's name and a tune's number."""
+    grid: float | None = None
+    """Only for piano rolls, which have no notation to find it from."""
+    dialect: str = ""
+
+
+@cache
+def manifests() -> dict[str, Manifest]:
+    files = sorted(resources.files("m21compose_corpora").iterdir(), key=lambda file: file.name)
+    declared = {file.name[:-5]: tomllib.loads(file.read_text("utf-8")) for file in files if file.name.endswith(".toml")}
+    return {name: Manifest(name, **fields) for name, fields in declared.items()}
+
+
+@cache
+def music21_corpus() -> Path:
+    """Found without importing music21, which takes longer than reading a score."""
+    spec = find_spec("music21")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "corpus"
+
+
+def downloaded_files(manifest: Manifest, data_dir: PathLike | None = None) -> list[Path]:
+    """The corpus's files, from the folder that the user names or else by a checksummed download."""
+    variable = "M21COMPOSE_" + manifest.name.upper().replace("-", "_")
+    folder = data_dir or os.environ.get(variable) or os.environ.get(DATA_VARIABLE)
+    if folder:
+        return _files_in(Path(folder).expanduser(), manifest)
+    return [_download(manifest, name) for name in manifest.checksums]
+
+
+def _files_in(folder: Path, manifest: Manifest) -> list[Path]:
+    """The folder may be the files' own, or hold it a level or three down, as a clone of their repository does."""
+    first = next(iter(manifest.checksums))
+    found = [path.parent for depth in range(4) for path in sorted(folder.glob("*/" * depth + first))]
+    if not found:
+        raise M21ComposeError(f"{folder} does not hold {manifest.name}: there is no {first} in it")
+    home = next((home for home in found if _is_intact(home / first, manifest)), found[0])
+    for name in manifest.checksums:
+        if not (home / name).is_file():
+            raise M21ComposeError(f"{home} holds only part of {manifest.name}: {name} is missing")
+    return [home / name for name in manifest.checksums]
+
+
+def _is_intact(path: Path, manifest: Manifest) -> bool:
+    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == manifest.checksums[path.name]
+
+
+def _download(manifest: Manifest, name: str) -> Path:
+    folder = cache_folder() / "downloads" / manifest.name
+    if _is_intact(folder / name, manifest):
+        return folder / name
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        return Path(pooch.retrieve(manifest.address + name, manifest.checksums[name], name, folder))
+    except (OSError, ValueError) as error:
+        import requests
+
+        if isinstance(error, ValueError):
+            cause = f"{name} does not match its checksum"
+        elif isinstance(error, requests.ConnectionError | requests.Timeout):
+            cause = "the address cannot be reached, so you may be offline"
+        else:
+            cause = one_line(error)
+        raise M21ComposeError(
+            f"cannot download {manifest.name} from {manifest.address}: {cause}. Connect to the network, or name a "
+            f"folder that holds its files with --data-dir (data_dir= in Python) or the variable {DATA_VARIABLE}"
+        ) from error

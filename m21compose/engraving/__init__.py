@@ -1,0 +1,1 @@
+"""Figures: annotate the scores, lay them out with Verovio, and draw the marks."""

@@ -1,0 +1,1 @@
+"""From files and Streams to Pieces, and from Pieces back to notation."""

@@ -1,0 +1,71 @@
+"""Humdrum kern: lytk reads plain spines quickly, and converter21 reads those that split."""
+
+import re
+
+import lytk
+
+from ..core import limits
+from ..core.errors import ReadError
+from .musicxml import Element, parse_xml
+from .sheet import Sheet
+
+
+def kern_lines(text: str) -> list[str]:
+    """The records from the first spine to the last, with the reference records around them."""
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    start = next((index for index, line in enumerate(lines) if line.startswith("**") and "**kern" in line), None)
+    if start is None:
+        raise ReadError("it has no **kern spine")
+    ends = [index for index, line in enumerate(lines) if set(line.split()) == {"*-"}]
+    if not ends:
+        raise ReadError("it is cut short: the spines do not end with *-")
+    limits.refuse_above(len(lines), 2 * limits.NOTES, "lines")
+    music = [re.sub(r"\s*\t\s*", "\t", line) for line in lines[start : ends[0] + 1]]
+    return [line for line in lines[:start] + lines[ends[0] :] if line.startswith("!!!")] + _bar_sections(music)
+
+
+def _bar_sections(lines: list[str]) -> list[str]:
+    """Add a barline before any section that starts in the middle of a bar."""
+    barred, bar_is_open = [], False
+    for line in lines:
+        if bar_is_open and _label(line):
+            barred.append("\t".join("=-" for _ in line.split("\t")))
+        if _label(line) or line[0] not in "*!":
+            bar_is_open = line[0] not in "=*"
+        barred.append(line)
+    return barred
+
+
+def _label(line: str) -> str:
+    found = re.match(r"\*>([^\[\t]+)(\t|$)", line)
+    return found[1] if found else ""
+
+
+def splits_spines(lines: list[str]) -> bool:
+    return any(line[0] == "*" and {"*^", "*v", "*x", "*+"} & set(line.split("\t")) for line in lines)
+
+
+def kern_to_musicxml(lines: list[str]) -> Element:
+    return parse_xml(lytk.to_musicxml(lytk.from_humdrum_string("\n".join(lines) + "\n")), "score-partwise")
+
+
+def follow_expansion_list(sheet: Sheet, lines: list[str]) -> None:
+    """Label the sheet's sections, and order them by the default ``*>[A,A,B]``."""
+    order = next((found[1] for line in lines if (found := re.match(r"\*>\[([^\]]*)\]", line))), None)
+    if order is None:
+        return
+    labels, bar, bar_is_open = {}, 0, False
+    for line in lines:
+        if label := _label(line):
+            labels[bar] = label
+        elif line[0] == "=":
+            bar, bar_is_open = bar + bar_is_open, False
+        elif line[0] not in "*!":
+            bar_is_open |= any(character.isdigit() for character in line)
+    if bar + bar_is_open != len(sheet.bars):
+        raise ReadError("the sections of its expansion list cannot be matched to its bars")
+    for index, label in labels.items():
+        if index < len(sheet.bars):
+            sheet.bars[index].section = label
+    sheet.order = tuple(name.strip() for name in order.split(","))
+    sheet.order_includes_repeats = True

@@ -1,0 +1,1 @@
+"""Measures, alignment, search, calibration and the verdict."""

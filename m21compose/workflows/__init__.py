@@ -1,0 +1,1 @@
+"""Compare, trace and compose, and the results that they return."""
