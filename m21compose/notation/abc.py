@@ -18,7 +18,7 @@ from ..core.chord_symbols import ChordSymbol, parse_symbol
 from ..core.errors import ReadError
 from ..core.pitch import letter_and_alter
 from .abc_barlines import restore_barlines
-from .musicxml import SECTION, Element, parse_xml
+from .musicxml import PRINTED_ONLY, SECTION, Element, parse_xml
 from .sheet import Sign, sign_in_words
 
 _FIELD = re.compile(r"([A-Za-z+]):(?![|:])\s*(.*)")
@@ -29,10 +29,12 @@ _TOKEN = re.compile(
       | (?P<grace>\{[^}]*\})
       | (?P<ending>(?:\[|(?<=\|))\d[\d,-]*)
       | (?P<barline>\[\||\|\]|[|:])
-      | (?P<note>\[[^\]|]*\]|[_^=]*[A-Ga-gzZxX])
+      | (?P<note>\[[^\]|]*\]|\[(?:[_^=]*[A-Ga-g][,'\d/-]*)+|[_^=]*[A-Ga-gzZxX])
       | .""",
     re.VERBOSE,
 )
+# The standard, and abc2midi, carry an accidental to every octave. lytk has to be told.
+_STANDARD = "I:propagate-accidentals pitch"
 _JUMPS = {"dacapo": "D.C.", "dacoda": "To Coda", "segno": "segno", "coda": "coda", "S": "segno", "O": "coda"}
 _ACCENTS = dict(zip("`'^~\"coHvu", "\u0300\u0301\u0302\u0303\u0308\u0327\u030a\u030b\u030c\u0306", strict=True))
 _LIGATURES = {"ss": "ß", "ae": "æ", "AE": "Æ", "oe": "œ", "OE": "Œ", "aa": "å", "AA": "Å", "/o": "ø", "/O": "Ø"}
@@ -58,19 +60,28 @@ class Tune:
 
 def split_tunes(text: str) -> list[Tune]:
     """The tunes of a file, without the prose around them."""
-    lines = [re.sub(r"(?<!\\)%.*", "", line).strip() if "%" in line else line.strip() for line in text.split("\n")
-             if not line.lstrip().startswith("%")]  # fmt: skip
+    text = re.sub(r"(?m)^%%(?=propagate-accidentals)", "I:", text)
+    text = re.sub(r"(?ms)^%%begin(\w+).*?^%%end\1", "%", text)
+    lines = [_without_comment(line) for line in text.split("\n") if not line.lstrip().startswith("%")]
     starts = [index for index, line in enumerate(lines) if re.match(r"X\s*:|x:\s*\d+$", line)]
     shared = [(found[1], found[2]) for line in lines[: starts[0] if starts else 0] if (found := _FIELD.match(line))]
     tunes = []
     for start, end in zip(starts or [-1], [*starts[1:], len(lines)], strict=True):
-        tune = Tune(lines[start].partition(":")[2].strip() if starts else "1", [item for item in shared if item[0] in "LMU"])
+        tune = Tune(lines[start].partition(":")[2].strip() if starts else "1", [item for item in shared if item[0] in "ILMU"])
         _fill(tune, iter(lines[start + 1 : end]))
         if starts or tune.body:
             tunes.append(tune)
     if not tunes:
         raise ReadError("it holds no ABC tune: there is no X: or K: line")
     return tunes
+
+
+def _without_comment(line: str) -> str:
+    """A percent sign inside quotes, or straight after a number in a title, is meant as text."""
+    if "%" in line:
+        kept = r'\\%|"[^"]*"' + (r"|\d%" if line.lstrip().startswith("T:") else "")
+        line = re.sub(rf"({kept})|%.*", lambda found: found[1] or "", line)
+    return line.strip()
 
 
 def _fill(tune: Tune, lines: Iterator[str]) -> None:
@@ -137,6 +148,8 @@ class _Body:
         self.last_note = 0
         self.bar_is_open = False
         self.jumps: list[str] = []
+        # Over a dance tune, the bare words "D.C." mean "round again, as often as you like".
+        self.has_an_end = bool(re.search(r'(?i)["!+][\^_<> ]*(fine\W*|(to|al|da) ?coda|coda)["!+]', "".join(lines)))
         for line in lines:
             found = _FIELD.match(line)
             if found and found[1] == "P":
@@ -159,6 +172,7 @@ class _Body:
         for found in _TOKEN.finditer(line):
             kind, token = found.lastgroup, found[0]
             if kind == "note":
+                token = token.replace("+", "") + ("]" if token[0] == "[" and token[-1] != "]" else "")
                 self.last_note, self.bar_is_open = len(self.tokens), True
             elif kind == "barline":
                 if self.bar_is_open:
@@ -185,13 +199,15 @@ class _Body:
 
     def _quoted(self, text: str) -> str:
         words = text.lstrip("^_<>@")
-        if sign_in_words(words) is not Sign.NONE:
+        if self.has_an_end and sign_in_words(words):
             self.jumps.append(words)
             return ""
         symbol = parse_symbol(text)
         if symbol or text.strip().upper() in ("N.C.", "NC", "N.C"):
             return self._stand_in(harmony_element(symbol))
-        return f'"^{words}"' if words.strip() else ""
+        shown = etree.Element("words", {PRINTED_ONLY: "yes"})
+        shown.text = "".join(filter(str.isprintable, _unescape(words)))
+        return self._stand_in(direction_element(shown)) if words.strip() else ""
 
     def _place_jumps(self, at: int, keep: str = "") -> None:
         """lytk would carry a sign that stands before a barline into the next bar."""
@@ -248,7 +264,7 @@ def tune_to_musicxml(tune: Tune) -> Element:
     body = _Body(tune.body)
     header = [f"{name}:{value}" for name, value in tune.header if name in "ILMQUVm"]
     key = next((value for name, value in tune.header if name == "K"), "C")
-    parsed = lytk.from_abc_string("\n".join(["X:1", "T:-", *header, f"K:{key}", body.text(), ""]))
+    parsed = lytk.from_abc_string("\n".join(["X:1", "T:-", _STANDARD, *header, f"K:{key}", body.text(), ""]))
     score = parse_xml(lytk.to_musicxml(parsed), "score-partwise")
     for words in score.xpath("part/measure/direction/direction-type/words[starts-with(., '@')]"):
         direction, element = words.getparent().getparent(), body.elements[int(words.text[1:])]

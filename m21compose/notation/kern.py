@@ -1,5 +1,6 @@
 """Humdrum kern: lytk reads plain spines quickly, and converter21 reads those that split."""
 
+import html
 import re
 
 import lytk
@@ -11,7 +12,7 @@ from .sheet import Sheet
 
 
 def kern_lines(text: str) -> list[str]:
-    """The records from the first spine to the last, with the reference records around them."""
+    """The records from the start of the spines to their end, without comments."""
     lines = [line.strip() for line in text.split("\n") if line.strip()]
     start = next((index for index, line in enumerate(lines) if line.startswith("**") and "**kern" in line), None)
     if start is None:
@@ -21,7 +22,13 @@ def kern_lines(text: str) -> list[str]:
         raise ReadError("it is cut short: the spines do not end with *-")
     limits.refuse_above(len(lines), 2 * limits.NOTES, "lines")
     music = [re.sub(r"\s*\t\s*", "\t", line) for line in lines[start : ends[0] + 1]]
-    return [line for line in lines[:start] + lines[ends[0] :] if line.startswith("!!!")] + _bar_sections(music)
+    return _bar_sections([line for line in music if not line.startswith("!")])
+
+
+def title(text: str) -> str:
+    """The title, after that of the parent work."""
+    records = [re.search(rf"(?m)^\s*!!!{code}(?:@+\w*)?:(.*)", text) for code in ("OPR", "OTL")]
+    return ": ".join(html.unescape(found[1].strip()) for found in records if found and found[1].strip())
 
 
 def _bar_sections(lines: list[str]) -> list[str]:
@@ -30,7 +37,7 @@ def _bar_sections(lines: list[str]) -> list[str]:
     for line in lines:
         if bar_is_open and _label(line):
             barred.append("\t".join("=-" for _ in line.split("\t")))
-        if _label(line) or line[0] not in "*!":
+        if _label(line) or line[0] != "*":
             bar_is_open = line[0] not in "=*"
         barred.append(line)
     return barred
@@ -60,7 +67,7 @@ def follow_expansion_list(sheet: Sheet, lines: list[str]) -> None:
             labels[bar] = label
         elif line[0] == "=":
             bar, bar_is_open = bar + bar_is_open, False
-        elif line[0] not in "*!":
+        elif line[0] != "*":
             bar_is_open |= any(character.isdigit() for character in line)
     if bar + bar_is_open != len(sheet.bars):
         raise ReadError("the sections of its expansion list cannot be matched to its bars")

@@ -26,6 +26,8 @@ _SOUNDS = {
 }
 SECTION = "section"
 """The start of the id of a rehearsal mark that names a section of the playing order."""
+PRINTED_ONLY = "printed-only"
+"""An attribute of words that are not to be obeyed."""
 
 
 def parse_xml(text: str, root: str) -> Element:
@@ -214,7 +216,7 @@ class _Part:
         signs = Sign.NONE
         for element in direction.iter("words", "segno", "coda", "sound", "rehearsal"):
             if element.tag == "words":
-                signs |= sign_in_words(element.text or "")
+                signs |= sign_in_words("" if element.get(PRINTED_ONLY) else element.text or "")
             elif element.tag == "sound":
                 for name, value in element.attrib.items():
                     signs |= _SOUNDS.get(name, Sign.NONE) if value != "no" else Sign.NONE

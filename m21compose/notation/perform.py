@@ -23,7 +23,8 @@ def perform(sheet: Sheet, origin: Any = None) -> Piece:
     if not len(notes):
         raise ReadError("it holds no notes")
     parts = tuple(staff.name for staff in sheet.staves)
-    return Piece(sheet.title, sheet.title, notes, bars, default_grid([notes]), parts, origin)
+    title = "".join(filter(str.isprintable, " ".join(sheet.title.split())))
+    return Piece(title, title, notes, bars, default_grid([notes]), parts, origin)
 
 
 def _performed_bars(sheet: Sheet) -> Table:

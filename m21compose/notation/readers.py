@@ -16,7 +16,7 @@ from ..storage import decode
 from . import abc, kern
 from .musicxml import Element, parse_musicxml, parse_xml, read_sheet
 from .perform import perform
-from .sheet import Sheet
+from .sheet import Sheet, Sign
 
 
 class Parsed(NamedTuple):
@@ -55,6 +55,8 @@ def _abc(data: bytes) -> Parsers:
         score = abc.tune_to_musicxml(tune)
         sheet = read_sheet(score)
         sheet.title, sheet.order = tune.title, tune.order
+        for bar in sheet.bars:
+            bar.signs |= Sign.END_OF_STRAIN if bar.signs & Sign.DOUBLE_BAR else Sign.NONE
         return Parsed(sheet, score)
 
     tunes = abc.split_tunes(decode(data))
@@ -66,11 +68,13 @@ def _abc(data: bytes) -> Parsers:
 
 def _kern(data: bytes) -> Parsers:
     def parse() -> Parsed:
-        lines = kern.kern_lines(decode(data))
+        text = decode(data)
+        lines = kern.kern_lines(text)
         if kern.splits_spines(lines):
             parsed = _from_stream(_converter21("HumdrumConverter", "\n".join(lines) + "\n"))
         else:
             parsed = _from_tree(kern.kern_to_musicxml(lines))
+        parsed.sheet.title = kern.title(text)
         kern.follow_expansion_list(parsed.sheet, lines)
         return parsed
 
@@ -81,15 +85,24 @@ def _mei(data: bytes) -> Parsers:
     def parse() -> Parsed:
         from lxml import etree
 
-        checked = etree.tostring(parse_xml(decode(data), "mei"), encoding="unicode")
+        document = parse_xml(decode(data), "mei")
+        title = document.find(".//{*}titleStmt/{*}title")
+        for head in document.findall("{*}meiHead"):
+            document.remove(head)
+        checked = etree.tostring(document, encoding="unicode")
         limits.refuse_above(checked.count("<note"), limits.NOTES, "notes")
-        return _from_stream(_converter21("MEIConverter", checked))
+        parsed = _from_stream(_converter21("MEIConverter", checked))
+        parsed.sheet.title = "" if title is None else " ".join(title.itertext())
+        return parsed
 
     return [("1", parse)]
 
 
 def _converter21(reader: str, text: str) -> Any:
-    """Its readers are called directly, since registering them would replace music21's own."""
+    """Its readers are called directly, since registering them would replace music21's own.
+
+    The text must come without metadata, on which converter21 4.0 fails with music21 10.5.
+    """
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
         import converter21
 

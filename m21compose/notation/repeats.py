@@ -1,7 +1,7 @@
 """The order in which written bars are played: repeats, endings, jumps and listed sections.
 
-A repeat with no opening sign goes back to the end of the previous repeat. After a D.C. or
-D.S., repeats are not taken and only last endings are played.
+A repeat with no opening sign goes back to the end of the previous repeat or, in ABC, to a double
+bar since then. After a D.C. or D.S., repeats are not taken and only last endings are played.
 """
 
 from collections.abc import Iterator
@@ -57,6 +57,9 @@ def _strains(bars: list[Bar], span: range) -> Iterator[_Strain]:
         index += 1
         if bar.signs & Sign.END_REPEAT:
             yield _Strain(range(start, index), [], bar.times)
+            start = index
+        elif bar.signs & Sign.END_OF_STRAIN and start > span.start and not bars[start].signs & Sign.START_REPEAT:
+            yield _Strain(range(start, index), [], 1)
             start = index
     yield _Strain(range(start, span.stop), [], 1)
 

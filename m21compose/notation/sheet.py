@@ -26,6 +26,7 @@ class Sign(Flag):
     FINE = auto()
     DA_CAPO = auto()
     DAL_SEGNO = auto()
+    END_OF_STRAIN = auto()
 
 
 _INSTRUCTIONS = [
@@ -110,7 +111,6 @@ class Sheet:
     bars: list[Bar] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.title = "".join(filter(str.isprintable, " ".join(self.title.split())))
         limits.refuse_above(sum(len(staff.notes) for staff in self.staves), limits.NOTES, "notes")
         if not any(staff.bars for staff in self.staves):
             raise ReadError("it holds no notes")
