@@ -7,3 +7,7 @@ from .corpus.loading import load_corpus as load_corpus
 from .corpus.sources import chordify as chordify
 
 __version__: str
+from .workflows.comparison import Comparison as Comparison
+from .workflows.comparison import compare as compare
+from .workflows.report import Report as Report
+from .workflows.report import trace as trace

@@ -1,0 +1,122 @@
+"""What a corpus explains of one line: its passages, and the three figures that the verdict rests on."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.notes import Table
+from .chains import Chain, find_chains
+from .idiom import fresh_events
+from .index import Index
+from .lines import Lines, figures
+from .passages import tile
+
+VARIANT_SHARE = 0.4
+"""Two pieces are variants when passages beyond chance cover this much of one of them."""
+_WHOLE = 0.85
+_SHUFFLES = 8
+_FEWEST_JUDGED = 12
+
+
+class Supplied(NamedTuple):
+    """The events whose own note the user gave, and those whose harmony the user gave."""
+
+    line: NDArray[np.bool_]
+    harmony: NDArray[np.bool_]
+
+
+class Standing(NamedTuple):
+    borrowed: float
+    """The bits saved by citing the sources, after paying for each citation."""
+    borrowed_line: float
+    """The same without the harmony."""
+    order: float
+    """Bits a note by which the line is likelier in the idiom than its own notes shuffled."""
+
+
+@dataclass
+class Evidence:
+    index: Index
+    line: Lines
+    bits: NDArray[np.float32]
+    chains: list[Chain]
+
+    @classmethod
+    def of(cls, index: Index, events: Table, *, member: int | None = None, repeats: bool = True) -> "Evidence":
+        """``member`` is the line's own place in the corpus, where it is to be held against the others.
+
+        Without ``repeats``, no search starts in music that the line has had before.
+        """
+        line = Lines.joining([events])
+        own = None if member is None else np.array([member])
+        bits = index.idiom.bits(line) if own is None else index.bits[slice(*index.lines.starts[own[0] : own[0] + 2])]
+        # A very short piece may hold fewer bits than chance can reach, and still be another's whole.
+        least = min(index.chance, max(0.5 * float(bits[:, :2].clip(max=3).sum()), 8))
+        starts = None if repeats else fresh_events(line)
+        return cls(index, line, bits, find_chains(line, bits, index.targets, least=least, without=own, starts=starts))
+
+    def whole_copy(self) -> Chain | None:
+        """A chain that is nearly all of our line, and nearly all of its source's."""
+        lengths = np.diff(self.index.lines.starts)
+        return next(
+            (chain for chain in self.chains if len(chain.links) >= _WHOLE * max(len(self.bits), lengths[chain.source])), None
+        )
+
+    def shares(self) -> dict[int, tuple[float, float]]:
+        """For each source, the share of our line and of its own that strong passages cover."""
+        lengths = np.diff(self.index.lines.starts)
+        covered: dict[int, tuple[NDArray[np.bool_], NDArray[np.bool_]]] = {}
+        for chain in self.chains:
+            if chain.bits - chain.links["chord_bits"].sum() >= self.index.chance + 12:
+                empty = np.zeros(len(self.bits), dtype=bool), np.zeros(lengths[chain.source], dtype=bool)
+                ours, theirs = covered.setdefault(chain.source, empty)
+                ours[chain.links["ours"]] = theirs[chain.links["theirs"]] = True
+        return {source: (float(ours.mean()), float(theirs.mean())) for source, (ours, theirs) in covered.items()}
+
+    def variants(self) -> set[int]:
+        return {source for source, shares in self.shares().items() if max(shares) >= VARIANT_SHARE}
+
+    def without(self, sources: set[int]) -> "Evidence":
+        return Evidence(self.index, self.line, self.bits, [chain for chain in self.chains if chain.source not in sources])
+
+    def passages(self) -> list[Chain]:
+        found = tile(self.chains, len(self.bits), self.index.chance, firm=True)
+        return found or ([whole] if (whole := self.whole_copy()) else [])
+
+    def worth(self, passages: list[Chain], supplied: Supplied | None = None) -> NDArray[np.float64]:
+        """Rows of each passage's bits, with its harmony and without. Music that returns counts the first time only."""
+        keys = figures(self.line, 6, rhythm=True)
+        worth = np.zeros((len(passages), 2))
+        seen: set[int] = set()
+        for row, chain in zip(worth, passages, strict=True):
+            links = chain.links[1:]
+            new = np.zeros(len(links), dtype=bool)
+            for place, key in enumerate(keys[links["ours"]].tolist()):
+                new[place] = key not in seen
+                seen.add(key)
+            tune, harmony = (new & ~given[links["ours"]] for given in supplied) if supplied else (new, new)
+            row[:] = (links["bits"] - links["chord_bits"])[tune].sum()
+            row[0] += links["chord_bits"][harmony].sum()
+        return worth
+
+    def standing(self, worth: NDArray[np.float64], supplied: Supplied | None = None) -> Standing:
+        borrowed, borrowed_line = np.maximum(worth - self.index.chance, 0).sum(0)
+        return Standing(float(borrowed), float(borrowed_line), self._order(supplied))
+
+    def _order(self, supplied: Supplied | None) -> float:
+        fresh = fresh_events(self.line)
+        fresh[:1] = False
+        if supplied and supplied.line.any():
+            fresh &= ~supplied.line
+            if fresh.sum() < _FEWEST_JUDGED:
+                return np.inf
+        if fresh.sum() < 2:
+            return 0.0
+        name, column = ("span", 1) if self.index.view == "rhythm" else ("pitch", 0)
+        shuffled = Lines.joining([self.line.events[fresh]] * _SHUFFLES)
+        values = shuffled.events[name].reshape(_SHUFFLES, -1)
+        shuffled.events[name] = np.random.default_rng(0).permuted(values, axis=1).ravel()
+        theirs = self.index.idiom.bits(shuffled, kinds=column + 1)[:, column].reshape(_SHUFFLES, -1)[:, 1:]
+        return float(theirs.mean() - self.bits[fresh, column].mean())

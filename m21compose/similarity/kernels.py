@@ -1,0 +1,21 @@
+"""How the inner loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numba import njit, types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compiled once and kept on disk: beside the source or, where that is read-only, in the user's cache."""
+    return njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function)
+
+
+@intrinsic
+def bit_count(_typing: Any, value: Any) -> Any:
+    """The number of set bits, as one instruction."""
+    assert isinstance(value, types.Integer)
+    return value(value), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])

@@ -1,0 +1,166 @@
+"""Views of a piece: the one line of events that an alignment looks at.
+
+Lines come from the exact notes, never from the grid, and ignore how the notes are
+shared among parts, so that a score and a MIDI file of it give the same line.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.errors import M21ComposeError
+from ..core.notes import EPSILON, Role, Table, beat_strength
+from ..core.piece import Piece
+
+VIEWS = ("auto", "melody", "bass", "texture", "rhythm")
+
+EVENT = np.dtype([
+    ("onset", "f8"),
+    ("span", "f4"),  # until the next event
+    ("row", "i4"),  # in the piece's notes
+    ("pitch", "i2"),
+    ("chord", "i2"),  # one bit for each pitch class in the harmony, counted from the event's own; 0 for none
+    ("bass", "i1"),  # the lowest note's pitch class, counted likewise
+    ("strength", "i1"),
+    ("new_chord", "?"),
+], align=True)  # fmt: skip
+
+
+class Lines(NamedTuple):
+    """Many lines end to end. Line k is ``events[starts[k]:starts[k + 1]]``."""
+
+    events: Table
+    starts: NDArray[np.int64]
+
+    @classmethod
+    def joining(cls, lines: Sequence[Table]) -> "Lines":
+        events = np.frombuffer(bytearray().join(line.tobytes() for line in lines), EVENT)
+        return cls(events, np.cumsum([0, *map(len, lines)]))
+
+    def line(self, place: int) -> Table:
+        return self.events[self.starts[place] : self.starts[place + 1]]
+
+    def owners(self) -> NDArray[np.int64]:
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def earlier(self, values: NDArray[Any], back: int, missing: int = -999) -> NDArray[Any]:
+        """For each event, the value ``back`` events before it in its own line."""
+        shifted = np.roll(values, back)
+        for place in range(back):
+            rows = self.starts[:-1] + place
+            shifted[rows[rows < self.starts[1:]]] = missing
+        return shifted
+
+
+def checked_view(view: str) -> str:
+    if view not in VIEWS:
+        raise M21ComposeError(f"view must be one of {', '.join(VIEWS)}, not {view!r}")
+    return view
+
+
+def line_of(piece: Piece, view: str = "auto") -> Table:
+    """
+    - ``melody``: each written note that is the highest sounding when it is struck.
+    - ``auto``: the melody, with the harmony under each note.
+    - ``bass``: each note that is the lowest sounding when it is struck.
+    - ``texture``: every change in the sound, as the chord's root with its harmony.
+    - ``rhythm``: the melody's attacks, without pitch.
+    """
+    notes = piece.notes
+    written = np.flatnonzero(notes["role"] == Role.WRITTEN.value)
+    rows = written if len(written) and checked_view(view) not in ("bass", "texture") else np.arange(len(notes))
+    if view == "texture":
+        rows = np.unique(notes["onset"], return_index=True)[1]
+    else:
+        rows = rows[_outermost(notes[rows], -1 if view == "bass" else 1)]
+    line = np.zeros(len(rows), EVENT)
+    if not len(rows):
+        return line
+    onsets = notes["onset"][rows]
+    line["onset"], line["row"] = onsets, rows
+    line["span"] = np.diff(onsets, append=onsets[-1] + notes["duration"][rows[-1]])
+    line["strength"] = beat_strength(piece.bars, onsets)
+    line["pitch"] = 0 if view == "rhythm" else notes["pitch"][rows]
+    if view in ("auto", "texture") and len(rows) < len(notes):
+        _harmonise(line, notes, roots=view == "texture")
+    return line
+
+
+def _sounding(notes: Table, times: NDArray[np.float64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Every pair of a time and a note that sounds at it, as two arrays of places."""
+    first = np.searchsorted(times, notes["onset"] - EPSILON)
+    counts = np.searchsorted(times, notes["onset"] + notes["duration"] - EPSILON) - first
+    rows = np.repeat(np.arange(len(notes)), counts)
+    return np.arange(len(rows)) + np.repeat(first - np.cumsum(counts) + counts, counts), rows
+
+
+def _outermost(notes: Table, direction: int) -> NDArray[np.int64]:
+    times, moment = np.unique(notes["onset"], return_inverse=True)
+    pitches = direction * notes["pitch"].astype(np.int64)
+    places, rows = _sounding(notes, times)
+    top = np.full(len(times), -128)
+    np.maximum.at(top, places, pitches[rows])
+    struck = np.flatnonzero(pitches == top[moment])
+    return struck[np.unique(moment[struck], return_index=True)[1]]
+
+
+def _rotated(chords: NDArray[Any], down: NDArray[Any] | int) -> NDArray[np.int64]:
+    return ((chords.astype(np.int64) * 4097) >> (down % 12)) & 4095
+
+
+def _harmonise(line: Table, notes: Table, *, roots: bool) -> None:
+    places, rows = _sounding(notes, line["onset"])
+    pitches = notes["pitch"][rows].astype(np.int64)
+    if not roots:
+        under = pitches != line["pitch"][places]
+        places, pitches = places[under], pitches[under]
+    chords, bass = np.zeros(len(line), np.int64), np.full(len(line), 127)
+    np.bitwise_or.at(chords, places, 1 << pitches % 12)
+    np.minimum.at(bass, places, pitches)
+    if roots:
+        line["pitch"] = bass + _roots()[_rotated(chords, bass)]
+    line["chord"] = _rotated(chords, line["pitch"])
+    line["bass"] = (bass - line["pitch"]) % 12
+    line["new_chord"] = np.diff(chords * 128 + bass, prepend=-1) != 0
+
+
+@cache
+def _roots() -> NDArray[np.int64]:
+    """For each set of pitch classes above a bass, the member that the others best support as a root."""
+    support = np.array([6, 0, 0.5, 2.5, 3, -1, 1, 4, -1, 0, 1.5, 0.5])
+    chords = np.arange(4096)
+    members = (np.stack([_rotated(chords, root) for root in range(12)], 1)[:, :, None] >> np.arange(12)) & 1
+    return np.argmax((members @ support) * members[:, :, 0], axis=1)
+
+
+def mixed(*columns: NDArray[Any]) -> NDArray[np.int64]:
+    """One 64-bit key for each row of several integer columns."""
+    key = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        key = (key ^ (key >> np.uint64(29)) ^ column.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(1)
+    return key.view(np.int64)
+
+
+def intervals(lines: Lines) -> NDArray[np.int64]:
+    """Semitones up to each event from the one before, within an octave either way; 13 at the start of a line."""
+    pitches = lines.events["pitch"].astype(np.int64)
+    before = lines.earlier(pitches, 1)
+    return np.where(before < 0, 13, np.clip(pitches - before, -12, 12))
+
+
+def pace_changes(lines: Lines) -> NDArray[np.int64]:
+    """The wait for each event against the wait for the one before, in fifths of a doubling."""
+    spans = np.log2(lines.events["span"])
+    return np.clip(np.round(5 * (lines.earlier(spans, 1, 0) - lines.earlier(spans, 2, 0))), -15, 15).astype(np.int64) * (
+        lines.earlier(np.ones(len(spans), np.int64), 2, 0)
+    )
+
+
+def figures(lines: Lines, length: int, *, pitch: bool = True, rhythm: bool = False) -> NDArray[np.int64]:
+    """A key for the figure of ``length`` moves that ends at each event, the same in any key or note values."""
+    moves = intervals(lines)
+    moves = np.where(moves == 13, 12, moves % 12) * pitch + (pace_changes(lines) * 16 if rhythm else 0)
+    return mixed(*(lines.earlier(moves, back) for back in range(length)))

@@ -1,0 +1,132 @@
+"""Two pieces: every measure between them, and their regions."""
+
+import statistics
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from ..core.errors import M21ComposeError
+from ..core.grid import step_spans
+from ..core.notes import Table
+from ..core.piece import Piece
+from . import thesis
+from .chains import LINK, Chain, Targets, find_chains
+from .idiom import Idiom
+from .lines import Lines, line_of
+from .passages import tile, with_firm_edges
+from .regions import Region, chain_fields, region_fields
+from .smith_waterman import smith_waterman, traceback
+from .whole import likeness, profiles
+
+MEASURES = ("alignment", "R", "D", "smith_waterman", "accuracy")
+_LENIENCE = 0.75
+"""Two pieces that someone chose to compare are likelier to be related than a piece and a whole corpus."""
+_LOOSE_END = 6
+_LEAST_STEP_SCORE = 24
+
+
+def checked_measure(measure: str) -> str:
+    known = {name.lower(): name for name in MEASURES}
+    if str(measure).lower() not in known:
+        raise M21ComposeError(f"measure must be one of {', '.join(MEASURES)}, not {measure!r}")
+    return known[measure.lower()]
+
+
+class Similarity(Mapping[str, float]):
+    """Each measure between two pieces on one grid, worked out when first asked for."""
+
+    def __init__(self, a: Piece, b: Piece, view: str = "auto", first_note: bool = False) -> None:
+        self._a, self._b, self._view, self._first_note = a, b, view, first_note
+        self._values: dict[str, float] = {}
+
+    def __getitem__(self, measure: str) -> float:
+        if measure not in MEASURES:
+            raise KeyError(measure)
+        if measure not in self._values:
+            self._values[measure] = float(self._measure(measure))
+        return self._values[measure]
+
+    def _measure(self, measure: str) -> float:
+        if measure == "accuracy":
+            return thesis.accuracy(self._a, self._b)
+        if measure == "alignment":
+            both = profiles(Lines.joining([line_of(piece, self._view) for piece in (self._a, self._b)]))
+            return likeness(both, 0, both, np.array([1]), self._view)[0]
+        steps = thesis.steps_of([self._a]), thesis.steps_of([self._b])
+        if measure == "smith_waterman":
+            return smith_waterman(*steps, first_note=self._first_note)[0]
+        return thesis.r_and_d(*steps, first_note=self._first_note)[0, "RD".index(measure)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(MEASURES)
+
+    def __len__(self) -> int:
+        return len(MEASURES)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+def find_regions(a: Piece, b: Piece, measure: str = "alignment", view: str = "auto") -> list[Region]:
+    """In the order of a. The thesis's measures take theirs from its Smith-Waterman alignment."""
+    regions = _aligned_lines(a, b, view) if measure == "alignment" else _aligned_steps(a, b)
+    return sorted(regions, key=lambda region: region.a)
+
+
+def _aligned_lines(a: Piece, b: Piece, view: str) -> list[Region]:
+    ours, theirs = (Lines.joining([line_of(piece, view)]) for piece in (a, b))
+    n, m = len(ours.events), len(theirs.events)
+    if min(n, m) < 2:
+        return []
+    bits = Idiom().bits(ours)
+    targets = Targets.of(theirs, Idiom().bits(theirs), seed_length=2 if n * m < 1_000_000 else 4)
+    chance = float(np.log2(n * m))
+    per_event = 0.8 if view == "rhythm" else 2
+    floor = min(chance + 2, per_event * (min(n, m) - 1))
+    chains = find_chains(ours, bits, targets, least=floor, seed_share=0.3, strictness=_LENIENCE)
+    chains = tile((_finished(chain, ours.events, theirs.events) for chain in chains), n, floor, firm=False)
+    # The strongest likeness is shown as soon as it passes chance; the others must be well beyond it.
+    chains = [chain for chain in chains if chain is chains[0] or chain.bits >= chance + 10]
+    if not chains and view == "auto" and ours.events["chord"].any() and theirs.events["chord"].any():
+        return _aligned_lines(a, b, "texture")
+    return [Region(**chain_fields(a, b, ours.events, theirs.events, chain, view)) for chain in chains]
+
+
+def _finished(chain: Chain, ours: Table, theirs: Table) -> Chain:
+    """Ragged ends are cut, unless they lie at the ends of both pieces, which are then one tune from end to end."""
+    links, firm = chain.links, with_firm_edges(chain).links
+    first, last = links[["ours", "theirs"]][[0, -1]].tolist()
+    before, after = np.array(first), np.array([len(ours), len(theirs)]) - 1 - last
+    whole = len(links) > 2 * _LOOSE_END
+    opens, closes = whole and before.max() <= _LOOSE_END, whole and after.max() <= _LOOSE_END
+    links = links[(opens | (links["ours"] >= firm["ours"][0])) & (closes | (links["ours"] <= firm["ours"][-1]))]
+
+    def onward(start: tuple[int, int], steps: range) -> Table:
+        return np.array([(start[0] + step, start[1] + step, 0, 0, False) for step in steps], LINK)
+
+    head, tail = onward(first, range(-before.min() * opens, 0)), onward(last, range(1, after.min() * closes + 1))
+    return chain._replace(links=np.concatenate([head, links, tail]).astype(LINK))
+
+
+def _aligned_steps(a: Piece, b: Piece) -> list[Region]:
+    """The best alignment, then the best in each part of a that it leaves, and so on."""
+    ours, theirs = thesis.steps_of([a]), thesis.steps_of([b])
+    spans = [step_spans(piece.notes, piece.grid) for piece in (a, b)]
+    regions: list[Region] = []
+    left = [range(len(a))]
+    while left:
+        free = left.pop()
+        part = slice(free.start, free.stop)
+        score, shift, pairs = traceback(
+            ours._replace(starts=np.array([0, len(free)]), shapes=ours.shapes[part], heights=ours.heights[part]), theirs
+        )
+        if not pairs or (regions and score < _LEAST_STEP_SCORE):
+            continue
+        steps = np.array([*pairs, np.add(pairs[-1], 1)]) + np.array([free.start, 0])
+        rows = [np.flatnonzero((first < side[-1]) & (after > side[0])) for (first, after), side in zip(spans, steps.T, strict=True)]
+        heights = [(a.heights[i], b.heights[j]) for i, j in steps[:-1].tolist()]
+        moves = [high - low for low, high in heights if low is not None and high is not None and (high - low) % 12 == shift]
+        transposition = statistics.mode(moves or [shift])
+        regions.append(Region(**region_fields(a, b, steps * a.grid, (rows[0], rows[1]), transposition)))
+        left += [gap for gap in (range(free.start, steps[0, 0]), range(steps[-1, 0], free.stop)) if 3 * len(gap) >= _LEAST_STEP_SCORE]
+    return regions

@@ -1,0 +1,87 @@
+"""One piece against a corpus, and a corpus against itself."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.errors import M21ComposeError
+from ..core.piece import Piece
+from ..corpus.collection import Corpus
+from ..storage import progress
+from . import thesis
+from .chains import seed_keys
+from .index import Index
+from .lines import Lines, line_of
+from .pair import checked_measure
+from .smith_waterman import smith_waterman
+from .whole import likeness, profiles
+
+_QUICK_CELLS = 12_000_000
+
+
+class Match(NamedTuple):
+    piece: Piece
+    value: float
+
+
+def values(corpus: Corpus, piece: Piece, measure: str, view: str, *, first_note: bool = False) -> NDArray[np.float64]:
+    """A measure between the piece and every piece of the corpus."""
+    if (measure := checked_measure(measure)) == "alignment":
+        query = profiles(Lines.joining([line_of(piece, view)]))
+        return likeness(query, 0, Index.of(corpus, view).profiles, np.arange(len(corpus)), view)
+    if measure == "accuracy":
+        return np.array([thesis.accuracy(piece, other) for other in corpus])
+    steps = thesis.steps_of([piece]), corpus.derived("steps", lambda: thesis.steps_of(corpus))
+    if measure == "smith_waterman":
+        return smith_waterman(*steps, first_note=first_note)
+    return thesis.r_and_d(*steps, first_note=first_note)[:, "RD".index(measure)]
+
+
+def _best(corpus: Corpus, places: NDArray[np.int64], scores: NDArray[np.float64], k: int) -> list[Match]:
+    return [Match(corpus[int(places[row])], float(scores[row])) for row in np.argsort(-scores, kind="stable")[:k]]
+
+
+def nearest(corpus: Corpus, piece: Piece, k: int, measure: str, view: str, first_note: bool = False) -> list[Match]:
+    if not isinstance(k, int | np.integer) or k < 1:
+        raise M21ComposeError(f"k must be a whole number from 1, not {k!r}")
+    return _best(corpus, np.arange(len(corpus)), values(corpus, piece, measure, view, first_note=first_note), k)
+
+
+def nearest_quickly(index: Index, line: Lines, k: int, certain: Iterable[int], member: int | None) -> list[Match]:
+    """By ``alignment``, among the ``certain`` pieces and as many as time allows of those that share most figures."""
+    targets, lengths = index.targets, np.diff(index.lines.starts)
+    keys = np.unique(seed_keys(line, targets.seed_length))
+    shared = np.zeros(len(lengths))
+    for low, high in zip(np.searchsorted(targets.keys, keys), np.searchsorted(targets.keys, keys, "right"), strict=True):
+        holders = np.searchsorted(targets.starts, targets.order[low:high], "right") - 1
+        shared[holders] += np.log2(len(targets.keys) / max(high - low, 1))
+    promise = shared / np.sqrt(np.maximum(lengths, 1))
+    promise[list(certain)] = np.inf
+    order = np.argsort(-promise, kind="stable")
+    order = order[order != member]
+    affordable = np.searchsorted(np.cumsum(lengths[order]) * len(line.events), _QUICK_CELLS)
+    chosen = order[: max(affordable, 4 * k)]
+    return _best(index.corpus, chosen, likeness(profiles(line), 0, index.profiles, chosen, index.view), k)
+
+
+def for_each(work: Callable[[Any], Any], items: Sequence[Any], doing: str) -> list[Any]:
+    """On every core. The kernels release the interpreter's lock, so threads serve unless joblib is told otherwise."""
+    from joblib import Parallel, delayed
+
+    results = Parallel(n_jobs=-1, prefer="threads", return_as="generator")(delayed(work)(item) for item in items)
+    return list(progress(results, doing, total=len(items), unit="piece"))
+
+
+def all_pairs(corpus: Corpus, measure: str, view: str) -> NDArray[np.float64]:
+    """A symmetric matrix, with 1 on its diagonal. Smith-Waterman is divided by 3 to make it so."""
+    if (measure := checked_measure(measure)) != "alignment":
+        rows = for_each(lambda piece: values(corpus, piece, measure, view), corpus, "Comparing")
+        return np.array(rows) / (3 if measure == "smith_waterman" else 1)
+    known = Index.of(corpus, view).profiles
+    rows = for_each(lambda place: likeness(known, place, known, np.arange(place), view), range(len(corpus)), "Comparing")
+    matrix = np.eye(len(corpus))
+    for place, row in enumerate(rows):
+        matrix[place, :place] = matrix[:place, place] = row
+    return matrix

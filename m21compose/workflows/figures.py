@@ -1,0 +1,1 @@
+comparison_figure=region_text=passage_text=report_figure=None

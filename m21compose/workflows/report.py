@@ -1,0 +1,174 @@
+"""``trace``: where a piece's passages come from, and whether that is more than chance."""
+
+from dataclasses import fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.errors import M21ComposeError
+from ..core.piece import FileOrigin, Piece
+from ..core.wording import counted, letter
+from ..corpus.collection import Corpus
+from ..corpus.loading import load_corpus
+from ..corpus.sources import Source, chordify
+from ..similarity.index import Index
+from ..similarity.regions import Passage
+from ..similarity.thesis import BAND, place_in_band
+from ..similarity.verdict import judge
+from ..similarity.search import Match, values
+from ..storage import PathLike
+from .comparison import Comparison
+from .figures import passage_text, report_figure
+from .writing import Writable
+
+RULES = ("calibrated", "band")
+
+
+class Report(Writable):
+    """What a corpus explains of a piece.
+
+    - ``verdict``: "copy", "original" or "unrelated"; ``reason`` says why in a sentence.
+    - ``passages``: what is borrowed. ``commonplaces``: likenesses that many pieces have.
+    - ``teachers``: the nearest pieces. ``nearest``: the Comparison with the chief source, or else the nearest.
+    - ``longest_run`` and ``borrowed_share``.
+    """
+
+    def __init__(
+        self,
+        piece: Piece,
+        corpus: Corpus,
+        *,
+        view: str = "auto",
+        rule: str = "calibrated",
+        member: int | None = None,
+        supplied: NDArray[np.bool_] | None = None,
+    ) -> None:
+        if rule not in RULES:
+            raise M21ComposeError(f"rule must be one of {', '.join(RULES)}, not {rule!r}")
+        if member is not None and len(corpus) == 1:
+            raise M21ComposeError(f"{corpus.name} holds no piece but {piece.id} itself")
+        self.piece, self.corpus, self.view, self.rule = piece, corpus, view, rule
+        self._member = member
+        finding = judge(piece, Index.of(corpus, view), member=member, supplied=supplied)
+        self.verdict, self.reason = finding.verdict, finding.reason
+        self.passages, self.commonplaces, self.teachers = finding.passages, finding.commonplaces, finding.teachers
+        self.longest_run, self.borrowed_share = finding.longest_run, finding.borrowed_share
+        self.standing, self.calibration = finding.standing, finding.calibration
+        teacher = self.teachers[0].piece
+        if rule == "band":
+            teacher, d = self.nearest_by_d
+            self.verdict = {"below": "unrelated", "inside": "original", "above": "copy"}[self.band]
+            self.reason = (
+                f"The highest D in {corpus.name} is {d:.2f}, with {teacher.name}, "
+                f"which is {self.band} the thesis's band of {BAND[0]} to {BAND[1]}."
+            )
+        elif self.verdict == "copy":
+            teacher = self._chief_source()
+        self.nearest = Comparison(piece, teacher, view=view)
+
+    def _chief_source(self) -> Piece:
+        """The nearest teacher, unless another piece lends clearly more."""
+        lent: dict[Piece, float] = {}
+        for passage in self.passages:
+            lent[passage.source] = lent.get(passage.source, 0) + passage.bits
+        nearest = self.teachers[0]
+        return nearest.piece if nearest.value > 0.9 or not lent else max(lent, key=lent.__getitem__)
+
+    @cached_property
+    def nearest_by_d(self) -> Match:
+        """The teacher that the thesis would have named, and its D."""
+        d = values(self.corpus, self.piece, "D", self.view)
+        if self._member is not None:
+            d[self._member] = -1
+        return Match(self.corpus[int(d.argmax())], float(d.max()))
+
+    @property
+    def band(self) -> str:
+        """Whether the highest D is "below", "inside" or "above" the band that the thesis accepts."""
+        return place_in_band(self.nearest_by_d.value)
+
+    @property
+    def calibrated(self) -> bool:
+        return len(self.calibration) > 0
+
+    def __repr__(self) -> str:
+        return f"<Report {self.piece.id} against {self.corpus.name}: {self.verdict}>"
+
+    def __str__(self) -> str:
+        run, (teacher, d) = self.longest_run, self.nearest_by_d
+        measures, _, *regions = self.nearest.details("piece", "teacher")
+        lines = [f"Verdict: {self.verdict}", self.reason, "", f"Nearest teacher: {self.nearest.b.name}", measures, *regions, ""]
+        if self.passages:
+            lines.append(f"Passages beyond chance, {self.borrowed_share:.0%} of the piece (piece / source):")
+            lines += [f"  {letter(place)}: {passage_text(passage)}" for place, passage in enumerate(self.passages)]
+        if run.source:
+            lines.append(f"Longest copied run: {counted(run.notes, 'note')}, from {run.source.name}")
+        lines.append(f"Highest D: {d:.2f}, with {teacher.name}; {self.band} the thesis's band of {BAND[0]} to {BAND[1]}")
+        return "\n".join(lines)
+
+    def to_dict(self) -> dict[str, Any]:
+        def plain(passage: Passage) -> dict[str, Any]:
+            listed = {field.name: getattr(passage, field.name) for field in fields(passage)}
+            return listed | {"source": passage.source.id, "source_title": passage.source.title}
+
+        run = self.longest_run
+        return {
+            "piece": {"id": self.piece.id, "title": self.piece.title},
+            "corpus": {"name": self.corpus.name, "pieces": len(self.corpus), "checksum": self.corpus.checksum},
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "rule": self.rule,
+            "calibrated": self.calibrated,
+            "standing": {name: value if np.isfinite(value) else None for name, value in self.standing._asdict().items()},
+            "limits": self.calibration.limits._asdict(),
+            "borrowed_share": self.borrowed_share,
+            "longest_run": {"notes": run.notes, "quarters": run.quarters, "source": run.source and run.source.id},
+            "D": {"value": self.nearest_by_d.value, "teacher": self.nearest_by_d.piece.id, "band": self.band},
+            "teachers": [{"id": piece.id, "title": piece.title, "alignment": value} for piece, value in self.teachers],
+            "passages": [plain(passage) for passage in self.passages],
+            "commonplaces": [plain(passage) for passage in self.commonplaces],
+            "nearest": self.nearest.to_dict(),
+        }
+
+    def figure(self) -> Any:
+        return report_figure(self)
+
+
+def trace(
+    source: Source,
+    corpus: Any,
+    *,
+    view: str = "auto",
+    rule: str = "calibrated",
+    others_only: bool | None = None,
+    data_dir: PathLike | None = None,
+) -> Report:
+    """Find each passage's source in a corpus, and judge the piece against the corpus's own.
+
+    A piece of the corpus, or the very file that one was read from, is traced against the others.
+    ``others_only=True`` also sets aside one piece that merely has the same notes, and False sets none aside.
+    ``rule="band"`` judges by the thesis's band of D instead.
+
+    >>> report = trace("bach/bwv244.54", "chorales")
+    >>> report.verdict, report.nearest.b.title  # one of Bach's several settings of the Passion chorale
+    ('copy', 'Befiehl du deine Wege')
+    """
+    piece = chordify(source, data_dir=data_dir)
+    corpus = load_corpus(corpus, data_dir=data_dir)
+    piece = corpus.read(piece)
+    member = None if others_only is False else _place_in(corpus, piece, by_notes=bool(others_only))
+    return Report(piece, corpus, view=view, rule=rule, member=member)
+
+
+def _place_in(corpus: Corpus, piece: Piece, by_notes: bool) -> int | None:
+    def is_itself(other: Piece) -> bool:
+        if isinstance(piece.origin, FileOrigin):
+            return other.origin == piece.origin and other.checksum == piece.checksum
+        return other.notes is piece.notes or (piece.origin is not None and other.origin is piece.origin)
+
+    places = [place for place, other in enumerate(corpus) if is_itself(other)]
+    if by_notes and not places:
+        places = [place for place, other in enumerate(corpus) if other.checksum == piece.checksum]
+    return places[0] if places else None
