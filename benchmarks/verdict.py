@@ -12,6 +12,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from difflib import get_close_matches
 
 import numpy as np
 import planting
@@ -23,9 +24,20 @@ INCIPIT = 10
 
 
 def identities(piece: mc.Piece) -> set[str]:
-    title = re.sub(r"\(.*?\)|--.*|\b(the|a|an)\b|[^a-zäöüß]", "", piece.title.lower())
+    title = re.sub(r"\(.*?\)|--.*|\b(the|a|an|reel|jig|hornpipe|waltz|polka)\b|[^a-zäöüß]", "", piece.title.lower())
     moves = np.diff(line_of(piece, "melody")["pitch"])
     return {title, str(moves[moves != 0][:INCIPIT].tolist())} - {""}
+
+
+def is_variant(piece: mc.Piece, known: set[str]) -> bool:
+    """Titles need only be alike, since "Good-bye Girls" and "Goodbye Girls I'm Going To Boston" are one tune."""
+    titles = [name for name in known if name[0] != "[" and len(name) >= 8]
+    mine = identities(piece)
+    return bool(mine & known) or any(
+        get_close_matches(name, titles, 1, 0.85) or any(name.startswith(t) or t.startswith(name) for t in titles)
+        for name in mine
+        if name[0] != "[" and len(name) >= 8
+    )
 
 
 def holds(source: mc.Piece, quotation: mc.Piece) -> bool:
@@ -43,7 +55,7 @@ def run(name: str, seed: int, trials: int) -> None:
     order = random.permutation(len(everything))
     corpus, outside = everything[np.sort(order[len(order) // 5 :])], everything[order[: len(order) // 5]]
     known = set().union(*map(identities, corpus))
-    real = [piece for piece in outside if not identities(piece) & known]
+    real = [piece for piece in outside if not is_variant(piece, known)]
     print(f"{name}: {len(corpus)} in the corpus, {len(outside)} outside, {len(outside) - len(real)} of them true variants")
     results: dict[str, list[bool]] = defaultdict(list)
     seconds = []

@@ -11,3 +11,5 @@ from .workflows.comparison import Comparison as Comparison
 from .workflows.comparison import compare as compare
 from .workflows.report import Report as Report
 from .workflows.report import trace as trace
+from .composers.lstm.composer import LSTMComposer as LSTMComposer
+from .composers.model_files import load_model as load_model

@@ -14,8 +14,10 @@ SAMPLE = 1000
 FEWEST = 20
 _TAIL = 2.0
 """The percentage of the corpus's own pieces that each limit lets fall outside."""
-_LEAST = Standing(borrowed=15, borrowed_line=15, order=0.2)
-_UNCALIBRATED = Standing(borrowed=40, borrowed_line=25, order=0.2)
+_LEAST = Standing(borrowed=42, borrowed_line=24, order=0.2)
+"""No limit is below these, which also serve for a corpus too small to calibrate."""
+_SHARE_OF_USUAL_ORDER = 0.35
+"""In a very uniform corpus, an unusual piece is still far from noise."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,10 @@ class Calibration:
     def limits(self) -> Standing:
         """The most that a piece may borrow, and the least order that it must show."""
         if not len(self):
-            return _UNCALIBRATED
-        high, low = np.percentile(self.standings, [100 - _TAIL, _TAIL], axis=0)
-        return Standing(*np.maximum([high[0], high[1], low[2]], _LEAST).tolist())
+            return _LEAST
+        high, usual, low = np.percentile(self.standings, [100 - _TAIL, 50, _TAIL], axis=0)
+        order = min(low[2], _SHARE_OF_USUAL_ORDER * usual[2])
+        return Standing(*np.maximum([high[0], high[1], order], _LEAST).tolist())
 
     def share_below(self, figure: str, value: float) -> float:
         """The share of the corpus's own pieces that have less of one of Standing's figures."""

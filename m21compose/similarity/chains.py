@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .kernels import bit_count, kernel
+from ..kernels import bit_count, kernel
 from .lines import Lines, figures
 
 _REACH = 7

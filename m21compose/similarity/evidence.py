@@ -18,6 +18,8 @@ VARIANT_SHARE = 0.4
 _WHOLE = 0.85
 _SHUFFLES = 8
 _FEWEST_JUDGED = 12
+_NOISE_BITS = 6.0
+"""A line that costs this much a note is noise, however much worse a shuffle of it happens to be."""
 
 
 class Supplied(NamedTuple):
@@ -119,4 +121,4 @@ class Evidence:
         values = shuffled.events[name].reshape(_SHUFFLES, -1)
         shuffled.events[name] = np.random.default_rng(0).permuted(values, axis=1).ravel()
         theirs = self.index.idiom.bits(shuffled, kinds=column + 1)[:, column].reshape(_SHUFFLES, -1)[:, 1:]
-        return float(theirs.mean() - self.bits[fresh, column].mean())
+        return float(min(theirs.mean(), _NOISE_BITS) - self.bits[fresh, column].mean())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .kernels import kernel
+from ..kernels import kernel
 from .thesis import SILENCE, Steps, only_shifts
 
 _GAP = 2

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.piece import Piece
-from .kernels import kernel
+from ..kernels import kernel
 from .lines import mixed
 
 BAND = (0.3, 0.5)

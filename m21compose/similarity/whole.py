@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .kernels import bit_count, kernel
+from ..kernels import bit_count, kernel
 from .lines import Lines, figures
 
 f4, i4, u8 = np.float32, np.int32, np.uint64

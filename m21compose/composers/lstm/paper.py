@@ -1,0 +1,109 @@
+"""Himeno's system: an LSTM over a fixed list of shapes, with heights looked up in the teachers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from ...core.errors import M21ComposeError
+from ...core.piece import Piece
+from ..plan import Plan
+from ..steps import FREE, NONE, Steps, steps_of
+
+_PIECES_AT_ONCE = 40
+_LONGEST_CONTEXT = 19
+_ENOUGH = 0.9
+_SHAPE, _HEIGHT, _RELATIVE, _SINCE_START = range(4)
+
+
+class ThesisModel(nn.Module):
+    """The last place in the vocabulary stands for the start of a piece, and for any shape that is not in the list."""
+
+    lore: Tensor
+    """For each step of the teachers: its shape, its height, that height from the piece's first, and its place."""
+
+    def __init__(self, shapes: list[list[int]], embedding: int, hidden: int, layers: int) -> None:
+        super().__init__()
+        self.shapes = shapes
+        self.places = {tuple(shape): place for place, shape in enumerate(shapes)}
+        self.table = nn.Embedding(len(shapes) + 1, embedding)
+        self.lstm = nn.LSTM(embedding, hidden, layers, batch_first=True)
+        self.scores = nn.Linear(hidden, len(shapes) + 1)
+        self.register_buffer("lore", torch.zeros((0, 4), dtype=torch.int32))
+
+    def _encoded(self, piece: Piece) -> Tensor:
+        return torch.tensor([self.places.get(shape, len(self.shapes)) for shape in piece.shapes], device=self.lore.device)
+
+    def _nats(self, pieces: list[Tensor]) -> Tensor:
+        wanted = nn.utils.rnn.pad_sequence(pieces, batch_first=True, padding_value=NONE)
+        heard = nn.functional.pad(wanted[:, :-1].clamp(min=0), (1, 0), value=len(self.shapes))
+        real = wanted != NONE
+        return nn.functional.cross_entropy(self.scores(self.lstm(self.table(heard))[0][real]), wanted[real], reduction="none")
+
+    def study(self, pieces: list[Piece], random: np.random.Generator) -> tuple[Callable[[], Tensor], float]:
+        """Keep the teachers for lookup; return the loss on a fresh batch, and the batches in one pass."""
+        encoded = [self._encoded(piece) for piece in pieces]
+        tables = [lore_of(shapes.tolist(), piece.heights) for shapes, piece in zip(encoded, pieces, strict=True)]
+        self.lore = torch.from_numpy(np.concatenate(tables)).to(self.lore.device)
+
+        def loss() -> Tensor:
+            return self._nats([encoded[place] for place in random.permutation(len(pieces))[:_PIECES_AT_ONCE]]).mean()
+
+        return loss, max(len(pieces) / _PIECES_AT_ONCE, 1)
+
+    def surprisal(self, piece: Piece) -> NDArray[np.float64]:
+        return self._nats([self._encoded(piece)]).double().cpu().numpy()
+
+    def write(self, plan: Plan, random: np.random.Generator) -> Steps:
+        """From a shape drawn from the teachers, always the likeliest next one. The Plan gives only the bars."""
+        if len(plan.supplied):
+            raise M21ComposeError("the thesis's model takes no opening or melody")
+        lore = self.lore.numpy()
+        shapes = [int(random.choice(np.unique(lore[lore[:, _HEIGHT] >= 0, _SHAPE])))]
+        state = self.lstm(self.table(torch.tensor([[len(self.shapes)]])))[1]
+        while len(shapes) < len(plan):
+            output, state = self.lstm(self.table(torch.tensor([shapes[-1:]])), state)
+            shapes.append(int(self.scores(output)[0, 0, :-1].argmax()))
+        heights: list[int | None] = []
+        for step in range(len(shapes)):
+            heights.append(look_up(lore, shapes[: step + 1], heights)[0] if self.shapes[shapes[step]] else None)
+        piece = Piece.from_shapes([tuple(self.shapes[shape]) for shape in shapes], _on_the_piano(heights, shapes, self.shapes), plan.grid)
+        plan.texture, plan.fermatas, plan.key = FREE, False, piece.key
+        plan.bars = plan.bars.copy()
+        plan.bars["signature"], plan.bars["pass"], plan.bars["written"] = piece.key.signature, 1, np.arange(len(plan.bars))
+        plan.bars["number"] = np.cumsum(plan.bars["lead"] == 0)
+        return steps_of(piece, pitches_only=True)
+
+
+def _on_the_piano(heights: list[int | None], places: list[int], shapes: list[list[int]]) -> list[int | None]:
+    return [height and max(min(height, 108 - shapes[place][-1]), 21) for height, place in zip(heights, places, strict=True)]
+
+
+def lore_of(shapes: list[int], heights: Any) -> NDArray[np.int32]:
+    pitches = np.array([NONE if height is None else height for height in heights], np.int64)
+    first = next((height for height in heights if height is not None), 0)
+    relative = np.where(pitches < 0, NONE, (pitches - first) % 12)
+    return np.stack([shapes, pitches, relative, np.arange(len(shapes))], 1).astype(np.int32)
+
+
+def look_up(lore: NDArray[np.int32], shapes: list[int], heights: list[int | None]) -> tuple[int, float, int]:
+    """The height for the last of ``shapes``, with the agreement I and the length N of the context that gave it.
+
+    I is the share of matches among the last N shapes, the last N heights and the present shape. The height
+    keeps its distance from the first as in the teacher, in the teacher's octave.
+    """
+    own = lore_of(shapes[:-1], heights)
+    longest = min(_LONGEST_CONTEXT, len(own))
+    matches = np.empty((longest + 1, len(lore)))
+    matches[0] = np.where(lore[:, _HEIGHT] >= 0, lore[:, _SHAPE] == shapes[-1], -np.inf)
+    for back in range(1, longest + 1):
+        same = np.roll((lore[:, _SHAPE] == own[-back, _SHAPE]) * 1 + (lore[:, _RELATIVE] == own[-back, _RELATIVE]), back)
+        matches[back] = matches[back - 1] + same * (lore[:, _SINCE_START] >= back)
+    agreement = matches.max(1) / (2 * np.arange(longest + 1) + 1)
+    context = int(np.flatnonzero(agreement > _ENOUGH).max(initial=0))
+    _, height, relative, _ = lore[matches[context].argmax()].tolist()
+    first = next((height for height in heights if height is not None), height - relative)
+    return height + (first + relative - height + 6) % 12 - 6, float(agreement[context]), context

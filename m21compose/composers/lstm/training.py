@@ -1,0 +1,72 @@
+"""The training loop of both the default network and the thesis's."""
+
+import copy
+import logging
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ...storage import progress
+
+log = logging.getLogger("m21compose")
+
+
+class Check(NamedTuple):
+    """Mean loss a step, since the last check and on the held-out pieces."""
+
+    updates: int
+    training: float
+    held_out: float | None
+
+
+def train(
+    network: nn.Module,
+    loss: Callable[[], Tensor],
+    held_out_loss: Callable[[], float] | None,
+    *,
+    updates: int,
+    learning_rate: float,
+    weight_decay: float = 0.0,
+    patience: int | None = None,
+    checks: int = 15,
+) -> list[Check]:
+    """Leaves the network at its best check, also after Ctrl-C.
+
+    The length of training is a number of updates, never a time, so that a seed always gives the same model.
+    """
+    optimiser = torch.optim.AdamW(network.parameters(), learning_rate, (0.9, 0.98), weight_decay=weight_decay, fused=True)
+    history: list[Check] = []
+    best, best_loss, losses, stale = None, math.inf, [], 0
+    bar = progress(range(1, updates + 1), "Training", total=updates, unit="update")
+    try:
+        for update in bar:
+            optimiser.param_groups[0]["lr"] = learning_rate * min(25 * update / updates, 1, 1.4 * (1.01 - update / updates))
+            network.train()
+            optimiser.zero_grad()
+            (value := loss()).backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            optimiser.step()
+            losses.append(value.item())
+            if update % math.ceil(updates / checks) and update < updates:
+                continue
+            network.eval()
+            with torch.no_grad():
+                history.append(check := Check(update, sum(losses) / len(losses), held_out_loss() if held_out_loss else None))
+            losses, stale = [], stale + 1
+            bar.set_postfix(loss=f"{check.held_out or check.training:.3f}", refresh=False)
+            if check.held_out is None or check.held_out < best_loss:
+                best, best_loss, stale = copy.deepcopy(network.state_dict()), check.held_out or math.inf, 0
+            if patience is not None and stale >= patience:
+                break
+    except KeyboardInterrupt:
+        log.warning("Training was interrupted: keeping the best model so far")
+        history.append(Check(0, math.nan, None))
+    finally:
+        bar.close()
+    if best:
+        network.load_state_dict(best)
+    network.eval()
+    return history

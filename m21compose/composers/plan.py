@@ -1,0 +1,152 @@
+"""A Plan: the bars, key and cadences of one piece to be written, and whatever the user has fixed in it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.grid import step_spans
+from ..core.keys import Key
+from ..core.notes import EPSILON, NOTE, Role, Table, addressed
+from ..core.piece import Piece
+from .spelling import spelt
+from .steps import CHORALE, LEAD_SHEET, MELODY, STRUCK, Steps, notes_of, steps_of
+
+ANY = 4095
+OPEN = -2
+"""A top line that is not given. A given rest is ``NONE``."""
+STRIKE, HOLD, NO_CHORD, NEW_CHORD, GIVEN = (1 << bit for bit in range(5))
+
+DEMAND = np.dtype([
+    ("orders", "i4"),
+    ("same_as", "i4"),  # the earlier step that this one repeats, or -1
+    ("top", "i4"), ("top_kind", "i4"),
+    # The pitch classes that each voice may take, and those of which one must sound, as bits from C.
+    ("bass_tones", "i4"), ("inner_tones", "i4"), ("top_tones", "i4"), ("needed", "i4"),
+])  # fmt: skip
+_PARTS = {CHORALE: ("Soprano", "Alto", "Tenor", "Bass")}
+
+
+@dataclass
+class Plan:
+    texture: int
+    key: Key
+    grid: float
+    bars: Table
+    cadences: list[tuple[int, int]]
+    """The steps of each phrase's last note."""
+    fermatas: bool = False
+    supplied: Table = field(default_factory=lambda: np.zeros(0, NOTE))
+    """The user's notes, which the piece will have exactly, on the grid or off it."""
+    lift: int = 0
+    """Semitones by which a low melody is raised while it is harmonised."""
+
+    def __len__(self) -> int:
+        return len(self.outline)
+
+    @cached_property
+    def outline(self) -> Piece:
+        """The bars, with the supplied notes alone."""
+        return Piece("plan", "", self.supplied.copy(), self.bars, self.grid, ("",))
+
+    @cached_property
+    def given(self) -> Steps:
+        return steps_of(self.outline)
+
+    @cached_property
+    def demands(self) -> Table:
+        demands = np.zeros(len(self), DEMAND)
+        demands["same_as"], demands["top"] = -1, OPEN
+        for name in ("bass_tones", "inner_tones", "top_tones", "needed"):
+            demands[name] = ANY
+        return demands
+
+    def tones(self, *degrees: int) -> int:
+        """Semitones above the tonic, as bits from C."""
+        return sum(1 << (self.key.pitch_class + degree) % 12 for degree in degrees)
+
+    def close(self, onset: int, *, melody_is_free: bool = True) -> None:
+        """Demand the tonic at a step and, in a chorale, the dominant before it."""
+        minor = self.key.mode == "minor"
+        # Bach ends a minor chorale on a major chord nine times in ten.
+        third = 3 if minor and self.texture != CHORALE else 4
+        final, before = self.demands[onset], self.demands[onset - 1]
+        if self.texture == CHORALE and minor and not melody_is_free and final["top"] % 12 == (self.key.pitch_class + 3) % 12:
+            third = 3
+        final["bass_tones"], final["inner_tones"] = self.tones(0), self.tones(0, third, 7)
+        final["top_tones"] = self.tones(0)
+        if self.texture != MELODY:
+            final["needed"] = self.tones(third)
+        if self.texture == CHORALE and onset and melody_is_free:
+            before["bass_tones"], before["inner_tones"] = self.tones(7), self.tones(7, 11, 2, 5)
+            before["top_tones"], before["needed"] = self.tones(11, 2), self.tones(11)
+
+    def realise(self, steps: Steps, id: str, title: str) -> Piece:
+        """The finished Piece, with the user's own notes in place of their copies on the grid."""
+        notes = notes_of(steps, self.grid, self.texture)
+        end = self.outline.duration
+        first, after = step_spans(notes, self.grid)
+        notes["duration"] = np.minimum(notes["duration"], end - notes["onset"])
+        top = steps.tops()[0]
+        melody = (self.demands["top"][first] >= 0) & (notes["role"] == Role.WRITTEN.value)
+        melody &= (notes["voice"] == 0) & (notes["pitch"] == top[first])
+        keep = ~melody & (self.demands["orders"][first] & GIVEN == 0)
+        if self.fermatas:
+            notes["fermata"] = np.isin(after, [end for _, end in self.cadences]) & np.isin(notes["part"], (0, 3))
+        notes = notes[keep]
+        notes["spelling"] = spelt(notes, self.key)
+        notes = np.concatenate([notes, self.supplied])
+        if self.texture == LEAD_SHEET:
+            _hold_chords(notes, end)
+        notes = addressed(notes, self.bars)
+        return Piece(id, title, notes, self.bars, self.grid, _PARTS.get(self.texture, ("",)))
+
+    def with_line(self, notes: Table) -> None:
+        """Fix the top line, for as long as these notes last, to the one that sounds as each step begins."""
+        line = notes[notes["role"] == Role.WRITTEN.value]
+        times = np.arange(len(self)) * self.grid
+        row = np.maximum(np.searchsorted(line["onset"], times + EPSILON) - 1, 0)
+        sounds = (line["onset"][row] < times + self.grid - EPSILON) & (line["onset"][row] + line["duration"][row] > times + EPSILON)
+        within = times < line["onset"][-1] + line["duration"][-1] - EPSILON
+        self.demands["top"][within] = np.where(sounds, line["pitch"][row] + self.lift, -1)[within]
+        self.demands["top_kind"] = STRUCK + ((np.diff(row, prepend=-1) == 0) & np.roll(sounds, 1))
+
+
+def _hold_chords(notes: Table, end: float) -> None:
+    chords = notes["role"] == Role.CHORD_SYMBOL.value
+    changes = np.append(np.unique(notes["onset"][chords]), end)
+    notes["duration"][chords] = changes[np.searchsorted(changes, notes["onset"][chords], side="right")] - notes["onset"][chords]
+
+
+def is_supplied(piece: Piece, supplied: Table) -> NDArray[np.bool_]:
+    """Which of a piece's notes are the user's."""
+    names = ["onset", "pitch", "voice", "role"]
+    given = set(supplied[names].tolist())
+    return np.array([note in given for note in piece.notes[names].tolist()], dtype=bool)
+
+
+def in_texture(piece: Piece, texture: int, *, top_only: bool = False) -> Table:
+    """A piece's notes, shared among a texture's voices."""
+    notes = (replace(piece, notes=piece.notes[highest_line(piece)]) if top_only else piece).notes.copy()
+    if texture != LEAD_SHEET or top_only:
+        notes = notes[notes["role"] == Role.WRITTEN.value]
+    voices, rank = np.unique(notes["voice"], return_inverse=True)
+    if top_only or texture != CHORALE:
+        notes["voice"], notes["part"] = notes["role"], 0
+    elif len(voices) == 4:
+        notes["voice"] = notes["part"] = rank
+    else:
+        sounding = (notes["onset"] <= notes["onset"][:, None] + EPSILON) & (
+            notes["onset"] + notes["duration"] > notes["onset"][:, None] + EPSILON
+        )
+        above, below = ((sounding & compare(notes["pitch"], notes["pitch"][:, None])).sum(1) for compare in (np.greater, np.less))
+        notes["voice"] = notes["part"] = np.where((below == 0) & (above > 0), 3, np.minimum(above, 2))
+    return notes
+
+
+def highest_line(piece: Piece) -> NDArray[np.int64]:
+    """The rows of the first voice's notes, with only the top of any chord."""
+    rows = np.flatnonzero(piece.notes["role"] == Role.WRITTEN.value)
+    rows = rows[piece.notes["voice"][rows] == piece.notes["voice"][rows].min(initial=2**14)]
+    return rows[np.diff(piece.notes["onset"][rows], append=np.inf) > 0]

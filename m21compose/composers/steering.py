@@ -1,0 +1,264 @@
+"""From what the user asks for, and the teachers' forms, to a Plan for each piece."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import M21ComposeError
+from ..core.keys import MODES, Key, parse_key
+from ..core.notes import EPSILON, Table, exact, plain_bars
+from ..core.piece import Piece
+from ..core.pitch import spell_near
+from .forms import STRAIN, Form, Style, cadences
+from .plan import GIVEN, HOLD, NEW_CHORD, NO_CHORD, OPEN, STRIKE, Plan, in_texture
+from .steps import CHORALE, LEAD_SHEET, MELODY, TEXTURES, steps_of, texture_of
+
+BARS = 16
+MOST_BARS = 512
+_LOWEST_TUNE = 57
+_TEXTURE_NAMES = {name.replace(" ", ""): code for code, name in enumerate(TEXTURES)} | {"satb": CHORALE, "tune": LEAD_SHEET}
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise M21ComposeError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
+    return int(value)
+
+
+@dataclass
+class Steering:
+    """The wishes of ``Composer.sample``, checked once."""
+
+    style: Style
+    bars: int | None = None
+    key: Any = None
+    mode: str | None = None
+    metre: str | None = None
+    texture: str | None = None
+    repeats: bool = True
+    opening: Piece | None = None
+    melody: Piece | None = None
+    fixed: Piece | None = None
+
+    def __post_init__(self) -> None:
+        given = [piece for piece in (self.opening, self.melody, self.fixed) if piece is not None]
+        if len(given) > 1:
+            raise M21ComposeError("give only one of opening, melody and fixed")
+        self.source = given[0] if given else None
+        if self.bars is not None:
+            whole_number("bars", self.bars, 1, MOST_BARS)
+        if self.source is not None and len(self.source.bars) > 4 * MOST_BARS:
+            raise M21ComposeError(f"{self.source.id} is longer than the limit of {4 * MOST_BARS:,} bars")
+        self._settle_key()
+        self._settle_metre()
+        self.forms = self._fitting_forms()
+
+    def _settle_key(self) -> None:
+        self.tonic: int | None = None
+        self.mode = None if self.mode is None else str(self.mode).lower()
+        if self.mode not in (None, *MODES):
+            raise M21ComposeError(f"mode must be major or minor, not {self.mode!r}")
+        if self.key is not None:
+            self.tonic, named = parse_key(str(self.key))
+            if named and self.mode not in (None, named):
+                raise M21ComposeError(f"the key {self.key} is not in the {self.mode} mode")
+            # As in music21, a small letter is a minor key.
+            self.mode = named or self.mode or MODES[str(self.key).strip()[0].islower()]
+        elif self.source is not None:
+            found = self.source.key
+            if self.opening is not None and found.signature != (signature := int(self.source.bars["signature"][0])):
+                # A few bars say less about the key than their signature does.
+                found = Key(signature + 3 * (found.mode == "minor"), found.mode) if signature else found
+            self.mode = self.mode or found.mode
+            self.tonic = found.signature + 3 * (self.mode == "minor")
+
+    def _settle_metre(self) -> None:
+        text = getattr(self.metre, "ratioString", self.metre) or (self.source.metre if self.source else None)
+        self.time: tuple[int, int] | None = None
+        if text is not None:
+            found = re.fullmatch(r"\s*([1-9]\d?)\s*/\s*(1|2|4|8|16)\s*", str(text))
+            if not found:
+                raise M21ComposeError(f"{text!r} is not a metre: write it as 3/4 or 6/8")
+            self.time = int(found[1]), int(found[2])
+            if self.source is not None and f"{found[1]}/{found[2]}" != self.source.metre:
+                raise M21ComposeError(f"{self.source.id} is in {self.source.metre}, not {text}")
+            if not self._fits_grid(self.time):
+                raise M21ComposeError(f"a bar of {text} is not a whole number of the model's steps of {self.style.grid:g} quarters")
+
+    def _fits_grid(self, time: tuple[int, int]) -> bool:
+        steps = 4 * time[0] / time[1] / self.style.grid
+        return abs(steps - round(steps)) < EPSILON
+
+    def _fitting_forms(self) -> list[Form]:
+        known = Counter(form.texture for form in self.style.forms)
+        if self.texture is not None:
+            texture = _TEXTURE_NAMES.get(re.sub("[^a-z]", "", str(self.texture).lower()).removesuffix("s"))
+            if texture not in known and not (texture == MELODY and known.keys() & {CHORALE, LEAD_SHEET}):
+                learnt = ", ".join(repr(TEXTURES[code]) for code in sorted(known))
+                raise M21ComposeError(f"texture must be one that the teachers have ({learnt}), not {self.texture!r}")
+        else:
+            choices = [code for code, _ in known.most_common() if code != MELODY or self.melody is None]
+            if not choices:
+                raise M21ComposeError("the teachers are unaccompanied, so this model cannot harmonise a melody")
+            own = self.source and texture_of(self.source)
+            texture = own if own in choices and own != MELODY else choices[0]
+        self.top_only = texture not in known
+        """Whether to write an accompanied piece and keep its tune."""
+        texture = max((CHORALE, LEAD_SHEET), key=known.__getitem__) if self.top_only else texture
+        forms = [form for form in self.style.forms if form.texture == texture]
+        forms = [form for form in forms if form[1:3] == self.time or (not self.time and self._fits_grid(form[1:3]))] or [
+            form._replace(beats=beats, unit=unit, pickup=0, phrases=[], last_place=0)
+            for form in forms
+            for beats, unit in [self.time or (4, 4 if self._fits_grid((4, 4)) else 1)]
+        ]
+        return [form for form in forms if self.mode in (None, form.mode)] or forms
+
+    def plan(self, random: np.random.Generator) -> Plan:
+        form = self.forms[random.integers(len(self.forms))]
+        mode = self.mode or form.mode
+        tonic = Key(form.tonic, form.mode).signature + 3 * (mode == "minor") if self.tonic is None else self.tonic
+        key = Key(tonic, mode)
+        if abs(key.signature) > 7:
+            key = Key(int(spell_near(key.pitch_class, -5 + 3 * (mode == "minor"))), mode)
+        if self.melody is not None:
+            return self._harmonisation(form.texture, key, self.melody)
+        plan = self._outline(form, key, random)
+        if self.opening is not None:
+            self._open_with(plan, self.opening)
+        return plan
+
+    def _outline(self, form: Form, key: Key, random: np.random.Generator) -> Plan:
+        grid, time = self.style.grid, (form.beats, form.unit)
+        bar = max(round(4 * form.beats / form.unit / grid), 1)
+        bars, pickup, heard = self.bars or BARS, form.pickup, 0
+        if (source := self.source) is not None:
+            upbeat = float(source.bars["length"][0]) if source.bars["lead"][0] else 0
+            pickup, heard = math.ceil(upbeat / grid - EPSILON) % bar, math.ceil(_end(source) / grid - EPSILON)
+            bars = self.bars or (math.ceil((len(source) - pickup) / bar) if self.fixed else max(BARS, 2 * math.ceil(heard / bar)))
+            if self.opening is not None and heard > (bars - 1) * bar:
+                raise M21ComposeError(f"{source.id} leaves no room in {bars} bars: ask for more")
+        pickup *= bars > 1
+        # The last note falls where the teacher's does, if the pickup leaves it room.
+        last = (bar - pickup - form.last_place) if form.last_place < bar - pickup else bar - pickup
+        phrases = self._phrases(form, bar, pickup, bars * bar, random) if form.phrases else None
+        if phrases or form.texture == CHORALE:
+            strains, times = [bars], 1
+            phrases = phrases or [(length * bar, last) for length in _divided(bars, 2 if bar * grid > 3 else 4)]
+        else:
+            repeats = self.repeats and source is None and bars >= STRAIN and np.mean([one.repeats for one in self.forms]) > 0.4
+            strains, times = (_divided(bars, STRAIN), 2) if repeats else ([bars], 1)
+            phrases = [(length * bar, last) for length in _divided(bars, STRAIN) for _ in range(times)]
+        ends = np.cumsum([length for length, _ in phrases]).tolist()
+        stops = [(end - held, end) for end, (_, held) in zip(ends, phrases, strict=True) if end - held >= heard or self.fixed]
+        table = _bar_table(strains, times, time, pickup * grid, key.signature)
+        plan = Plan(form.texture, key, grid, table, stops, fermatas=form.texture == CHORALE)
+        orders = plan.demands["orders"]
+        for onset, end in stops:
+            orders[onset] |= STRIKE
+            orders[onset + 1 : end] |= HOLD
+            orders[end : end + 1] |= STRIKE
+            if end == len(plan) or not plan.fermatas:
+                plan.close(onset)
+        start = 0
+        for length in strains:
+            orders[start : start + pickup] |= NO_CHORD
+            orders[start + pickup] |= NEW_CHORD
+            orders[start] |= STRIKE
+            plan.demands["same_as"][start + length * bar : start + times * length * bar] = np.arange(
+                start, start + (times - 1) * length * bar
+            )
+            start += times * length * bar
+        return plan
+
+    def _phrases(self, form: Form, bar: int, pickup: int, total: int, random: np.random.Generator) -> list[tuple[int, int]] | None:
+        """Teachers' phrases, each starting where in the bar it did, that come to the whole length."""
+        pools: dict[tuple[int, bool], list[tuple[int, int]]] = {}
+        for other in self.forms:
+            place = -other.pickup
+            for count, (length, held) in enumerate(other.phrases if other[1:3] == form[1:3] else [], 1):
+                if bar < length <= 6 * bar and held <= bar and (length - held + place) % 2 == 0:
+                    pools.setdefault((place % bar, count == len(other.phrases)), []).append((length, held))
+                place += length
+        for _ in range(100):
+            phrases, left = [], total
+            while left > 2 * bar and (pool := pools.get(((total - left - pickup) % bar, False))):
+                if left <= 3 * bar and any(length == left for length, _ in pools.get(((-left - pickup) % bar, True), [])):
+                    break
+                phrases.append(pool[random.integers(len(pool))])
+                left -= phrases[-1][0]
+            if finals := [phrase for phrase in pools.get(((-left - pickup) % bar, True), []) if phrase[0] == left]:
+                return [*phrases, finals[random.integers(len(finals))]]
+        return None
+
+    def _open_with(self, plan: Plan, opening: Piece) -> None:
+        """A bare tune in an accompanied texture is harmonised; any other opening stands as it is."""
+        bare = texture_of(opening) == MELODY and plan.texture != MELODY
+        notes = in_texture(opening, plan.texture, top_only=bare)
+        delay = float(plan.bars["length"][0] - opening.bars["length"][0]) if opening.bars["lead"][0] else 0
+        notes["onset"] = exact(notes["onset"] + max(delay, 0))
+        plan.supplied = notes
+        del plan.outline
+        heard = math.ceil((notes["onset"] + notes["duration"]).max() / plan.grid - EPSILON)
+        if bare:
+            plan.lift = _lift(notes)
+            plan.with_line(notes)
+        else:
+            plan.demands["orders"][:heard] = GIVEN
+        plan.demands["orders"][heard] |= STRIKE | NEW_CHORD
+
+    def _harmonisation(self, texture: int, key: Key, melody: Piece) -> Plan:
+        notes = in_texture(melody, texture, top_only=True)
+        if not len(notes):
+            raise M21ComposeError(f"{melody.id} has no written notes to harmonise")
+        bars = melody.bars.copy()
+        # Each playing of a repeat gets a harmony of its own, so the bars are written out.
+        bars["written"], bars["pass"] = np.arange(len(bars)), 1
+        bars["number"] = np.cumsum(bars["lead"] == 0)
+        plan = Plan(texture, key, self.style.grid, bars, [], supplied=notes, lift=_lift(notes))
+        plan.cadences = cadences(plan.outline, steps_of(plan.outline), strains=texture != CHORALE)
+        plan.with_line(notes)
+        plan.demands["top"][plan.demands["top"] == OPEN] = -1
+        onset, end = plan.cadences[-1]
+        if plan.tones(0, 3 if key.mode == "minor" else 4, 7) >> plan.demands["top"][onset] % 12 & 1:
+            plan.close(onset, melody_is_free=False)
+        for onset, end in plan.cadences if texture == CHORALE else plan.cadences[-1:]:
+            plan.demands["orders"][onset + 1 : end] |= HOLD * (plan.demands["top_kind"][onset + 1 : end] & 1)
+        return plan
+
+
+def _end(piece: Piece) -> float:
+    return float((piece.notes["onset"] + piece.notes["duration"]).max(initial=0))
+
+
+def _lift(notes: Table) -> int:
+    return 12 * max(math.ceil((_LOWEST_TUNE - int(notes["pitch"].min())) / 12), 0)
+
+
+def _divided(bars: int, size: int) -> list[int]:
+    """
+    >>> _divided(16, 8), _divided(20, 8), _divided(10, 8), _divided(3, 8)
+    ([8, 8], [8, 8, 4], [10], [3])
+    """
+    count = max((2 * bars + size) // (2 * size), 1)
+    return [size] * (count - 1) + [bars - size * (count - 1)]
+
+
+def _bar_table(strains: list[int], times: int, metre: tuple[int, int], pickup: float, signature: int) -> Table:
+    """Each strain lends its last bar's end to its own pickup."""
+    tables, written, number, onset = [], 0, 0, 0.0
+    for count in strains:
+        length = count * 4 * metre[0] / metre[1]
+        for time in range(times):
+            bars = plain_bars(length, metre, pickup, signature)
+            bars["onset"], bars["pass"] = exact(bars["onset"] + onset), time + 1
+            bars["written"] += written
+            bars["number"] += number
+            tables.append(bars)
+            onset += length
+        written, number = written + len(tables[-1]), number + count
+    return np.concatenate(tables)

@@ -1,0 +1,117 @@
+"""The composers' view of a piece: each step of the grid as its notes from the bass upwards.
+
+The first note is the step's height and the others spell its shape. Each note also has a *kind*:
+struck or held, written or sounded from a chord symbol. Two voices in unison are two notes.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.grid import filled_cells
+from ..core.notes import NOTE, Role, Table, exact
+from ..core.piece import Piece
+
+CHORD, HELD_CHORD, STRUCK, HELD = range(4)
+"""The kinds. The low bit says that a note is held."""
+NONE = -1
+CHORALE, LEAD_SHEET, MELODY, FREE = range(4)
+TEXTURES = ("chorale", "lead sheet", "melody", "free")
+
+
+class Steps(NamedTuple):
+    """Steps by notes. Every row ends in at least one ``NONE``."""
+
+    pitches: NDArray[np.int8]
+    kinds: NDArray[np.int8]
+
+    @classmethod
+    def silent(cls, count: int, width: int) -> "Steps":
+        return cls(*np.full((2, count, width), NONE, np.int8))
+
+    @classmethod
+    def joining(cls, parts: Sequence["Steps"], width: int = 1) -> "Steps":
+        width = max(width, *(part.pitches.shape[1] for part in parts))
+        joined, start = cls.silent(sum(len(part.pitches) for part in parts), width), 0
+        for part in parts:
+            rows, columns = part.pitches.shape
+            joined.pitches[start : start + rows, :columns], joined.kinds[start : start + rows, :columns] = part
+            start += rows
+        return joined
+
+    def rows(self, which: slice) -> "Steps":
+        return Steps(self.pitches[which], self.kinds[which])
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        return (self.pitches >= 0).sum(1)
+
+    def tops(self) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+        """The pitch and kind of each step's highest written note."""
+        highest = np.where(self.kinds >= STRUCK, np.arange(self.kinds.shape[1]), -1).max(1)
+        rows = np.arange(len(highest))
+        return self.pitches[rows, highest], self.kinds[rows, highest]
+
+
+def is_roll(piece: Piece) -> bool:
+    """A piano roll has no parts, and says nothing of voices or of which notes are struck again."""
+    return not piece.parts
+
+
+def steps_of(piece: Piece, *, pitches_only: bool = False) -> Steps:
+    """With ``pitches_only``, a pitch counts once and is held for as long as it sounds."""
+    if pitches_only:
+        roll = piece.sounding()
+        step, pitch = np.nonzero(roll)
+        kind = STRUCK + (roll[step - 1, pitch] & (step > 0))
+    else:
+        step, row, struck = filled_cells(piece.notes, piece.grid)
+        pitch = piece.notes["pitch"][row]
+        kind = np.where(piece.notes["role"][row] == Role.WRITTEN.value, STRUCK, CHORD) + ~struck
+        order = np.lexsort((kind, pitch, step))
+        cell = (step * 128 + pitch)[order]
+        order = order[np.arange(len(order)) - np.searchsorted(cell, cell) < 2]
+        step, pitch, kind = step[order], pitch[order], kind[order]
+    rank = np.arange(len(step)) - np.searchsorted(step, step)
+    steps = Steps.silent(len(piece), rank.max(initial=0) + 2)
+    steps.pitches[step, rank], steps.kinds[step, rank] = pitch, kind
+    return steps
+
+
+def texture_of(piece: Piece) -> int:
+    if (piece.notes["role"] == Role.CHORD_SYMBOL.value).any():
+        return LEAD_SHEET
+    voices = piece.voices
+    if voices == 4:
+        # A roll loses its unisons.
+        density = piece.notes["duration"].sum() / piece.duration
+        return CHORALE if density > (3.6 if is_roll(piece) else 3.7) else FREE
+    # A tune may have a few double stops.
+    return MELODY if len(np.unique(piece.notes["onset"])) > 0.95 * len(piece.notes) and voices < 4 else FREE
+
+
+def notes_of(steps: Steps, grid: float, texture: int) -> Table:
+    """The notes, without spelling or address. A chord symbol sounds until the next."""
+    rows: list[list[int]] = []
+    ringing: dict[tuple[int, int, int], list[int]] = {}
+    for step, (pitches, kinds) in enumerate(zip(steps.pitches.tolist(), steps.kinds.tolist(), strict=True)):
+        before, ringing = ringing, {}
+        if not any(0 <= kind < STRUCK for kind in kinds):
+            ringing = {name: row for name, row in before.items() if name[2]}
+        for rank, (pitch, kind) in enumerate(zip(pitches[: pitches.index(NONE)], kinds, strict=False)):
+            role = int(kind < STRUCK)
+            name = (pitch, 3 - rank if texture == CHORALE else role, role)
+            if name not in ringing:
+                ringing[name] = before[name] if kind & 1 and name in before else [step, step, *name]
+                if ringing[name][0] == step:
+                    rows.append(ringing[name])
+        for row in ringing.values():
+            row[1] = step + 1
+    first, after, pitch, voice, role = np.array(rows, np.int64).reshape(-1, 5).T
+    notes = np.zeros(len(rows), NOTE)
+    notes["onset"], notes["duration"] = exact(first * grid), exact((after - first) * grid)
+    notes["pitch"], notes["voice"], notes["role"] = pitch, voice, role
+    notes["part"] = voice if texture == CHORALE else 0
+    return notes
