@@ -69,4 +69,4 @@ def remember(name: str, arrays: Mapping[str, Any]) -> None:
 
 def progress(items: Iterable[Any] | None, doing: str, **options: Any) -> Any:
     """A bar on standard error, shown once the work has taken a second."""
-    return tqdm(items, desc=doing, delay=1, leave=False, disable=not options.get("total", 1), mininterval=0.5, **options)
+    return tqdm(items, desc=doing, delay=1, leave=False, mininterval=1, **options)

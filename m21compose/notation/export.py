@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from ..core.errors import M21ComposeError, one_line
@@ -11,20 +12,24 @@ from .musicxml import Element, parse_xml
 
 TICKS = 960
 TEMPO = 96
+_PAUSE = 4
 
 
-def stream_to_musicxml(score: Any) -> Element:
-    """The Stream's own bars, as they are. music21's default export would pad the short ones."""
+def stream_to_musicxml(score: Any, *, finished: bool = False) -> Element:
+    """The Stream's own bars, as they are. music21's default export would pad the short ones.
+
+    A ``finished`` Score is one of ours: fully notated, and nobody else's to keep unchanged.
+    """
     from music21 import stream
     from music21.musicxml.m21ToXml import GeneralObjectExporter
     from music21.stream import makeNotation
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            score = copy.deepcopy(score)
+            score = score if finished else copy.deepcopy(score)
             if not isinstance(score, stream.Score):
                 score = stream.Score([score])
-            for part in score.parts:
+            for part in () if finished else score.parts:
                 part.splitAtDurations(recurse=True)
                 if not part.streamStatus.beams and not any(item.beams.beamsList for item in part.recurse().notes):
                     makeNotation.makeBeams(part, inPlace=True, failOnNoTimeSignature=False)
@@ -55,29 +60,42 @@ def musicxml_bytes(score: Element) -> bytes:
     return etree.tostring(score, xml_declaration=True, encoding="UTF-8", doctype=doctype, pretty_print=True)
 
 
-def midi_bytes(piece: Piece) -> bytes:
-    """The piece as performed: one track for each part, and a quieter one for the chord symbols."""
+def midi_bytes(*pieces: Piece) -> bytes:
+    """The pieces as performed, one after another: a track for each part, and a quieter one for chord symbols."""
     import symusic
 
     midi = symusic.Score(TICKS)
     midi.tempos.append(symusic.Tempo(0, TEMPO))
+    start = 0.0
+    for piece in pieces:
+        for time, metre, sharps in _signatures(piece):
+            tick = round((start + time) * TICKS)
+            if metre:
+                midi.time_signatures.append(symusic.TimeSignature(tick, *metre))
+            if sharps is not None and abs(sharps) < 8:
+                midi.key_signatures.append(symusic.KeySignature(tick, sharps, 0))
+        tracks: dict[tuple[int, int], Any] = {}
+        for onset, duration, pitch, role, part in piece.notes[["onset", "duration", "pitch", "role", "part"]].tolist():
+            if (role, part) not in tracks:
+                name = "Chords" if role == Role.CHORD_SYMBOL else piece.parts[part] if part < len(piece.parts) else ""
+                tracks[role, part] = symusic.Track(name)
+            first, last = (round((start + time) * TICKS) for time in (onset, onset + duration))
+            tracks[role, part].notes.append(symusic.Note(first, last - first, pitch, 55 if role else 80))
+        for _, track in sorted(tracks.items()):
+            midi.tracks.append(track)
+        start += piece.duration + _PAUSE
+    return bytes(midi.dumps_midi())
+
+
+def _signatures(piece: Piece) -> Iterator[tuple[float, tuple[int, int] | None, int | None]]:
+    """For each bar, its time and any change of metre or key."""
     metre = signature = None
     for onset, length, lead, beats, unit, sharps in piece.bars[["onset", "length", "lead", "beats", "unit", "signature"]].tolist():
-        # MIDI has no pickup, so the first bar gets a short metre of its own.
-        stated = (round(length * 8), 32) if lead and not onset and length * 8 % 1 == 0 else (beats, unit)
-        while stated[0] % 2 == 0 and stated[1] > unit:
-            stated = (stated[0] // 2, stated[1] // 2)
-        if stated != metre:
-            midi.time_signatures.append(symusic.TimeSignature(round(onset * TICKS), *(metre := stated)))
-        if sharps != signature and abs(signature := sharps) < 8:
-            midi.key_signatures.append(symusic.KeySignature(round(onset * TICKS), sharps, 0))
-    tracks: dict[tuple[int, int], Any] = {}
-    for onset, duration, pitch, role, part in piece.notes[["onset", "duration", "pitch", "role", "part"]].tolist():
-        if (role, part) not in tracks:
-            name = "Chords" if role == Role.CHORD_SYMBOL else piece.parts[part] if part < len(piece.parts) else ""
-            tracks[role, part] = symusic.Track(name)
-        start, end = round(onset * TICKS), round((onset + duration) * TICKS)
-        tracks[role, part].notes.append(symusic.Note(start, end - start, pitch, 55 if role else 80))
-    for _, track in sorted(tracks.items()):
-        midi.tracks.append(track)
-    return bytes(midi.dumps_midi())
+        stated = (beats, unit)
+        if lead and not onset and length * 8 % 1 == 0:
+            # MIDI has no pickup, so the first bar gets a short metre of its own.
+            stated = (round(length * 8), 32)
+            while stated[0] % 2 == 0 and stated[1] > unit:
+                stated = (stated[0] // 2, stated[1] // 2)
+        yield onset, stated if stated != metre else None, sharps if sharps != signature else None
+        metre, signature = stated, sharps

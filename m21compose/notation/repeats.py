@@ -8,7 +8,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from ..core import limits
+from ..core.notes import Table
 from .sheet import Bar, Sheet, Sign
 
 
@@ -115,3 +118,17 @@ def _with_jumps(bars: list[Bar], span: range) -> list[int]:
                 break
         limits.refuse_above(len(order), limits.BARS, "bars when played through")
     return order + repeated[done:]
+
+
+def has_plain_repeats(bars: Table) -> bool:
+    """Whether a Piece's bars are a row of strains, some of them played twice running, and nothing more."""
+    moves = np.diff(bars["written"], prepend=-1)
+    returns = np.flatnonzero(moves != 1)
+    lengths = 1 - moves[returns]
+    return bool(
+        len(returns)
+        and (lengths > 0).all()
+        and (bars["pass"][returns] == 2).all()
+        and (bars["pass"] == 2).sum() == lengths.sum()
+        and bars["pass"].max() == 2
+    )

@@ -8,13 +8,14 @@ from ..core.grid import common_grid
 from ..core.piece import Piece
 from ..core.wording import letter
 from ..corpus.sources import Source, chordify
+from ..engraving.figure import Figure
 from ..similarity.lines import checked_view
 from ..similarity.pair import Similarity, checked_measure, find_regions
 from ..similarity.regions import Region
 from ..similarity.thesis import BAND, place_in_band
 from ..storage import PathLike
 from .figures import comparison_figure, region_text
-from .writing import Writable
+from .writing import Listed, Writable
 
 
 class Comparison(Writable):
@@ -28,6 +29,15 @@ class Comparison(Writable):
     @cached_property
     def regions(self) -> list[Region]:
         return find_regions(self.a, self.b, self.measure, self.view)
+
+    @cached_property
+    def holders(self) -> list[int | None]:
+        """For each region, how many pieces of a corpus have it, where the comparison comes from a report."""
+        return [None] * len(self.regions)
+
+    @cached_property
+    def caveat(self) -> str:
+        return "" if self.regions else "No passage is alike beyond chance."
 
     @property
     def piece(self) -> Piece:
@@ -70,7 +80,10 @@ class Comparison(Writable):
             "regions": [{"letter": letter(place), **asdict(region)} for place, region in enumerate(self.regions)],
         }
 
-    def figure(self) -> Any:
+    def listed(self) -> list[Listed]:
+        return [(self.a, self.b, *entry) for entry in zip(self.regions, self.holders, strict=True)]
+
+    def figure(self) -> Figure:
         return comparison_figure(self)
 
 

@@ -1,1 +1,89 @@
-comparison_figure=region_text=passage_text=report_figure=None
+"""Comparisons and reports as Figures, and their regions in words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ..core.piece import Piece
+from ..core.wording import bars_text, counted, letter, transposition_text
+from ..engraving.figure import COLOURS, Figure, Mark, Panel
+
+if TYPE_CHECKING:
+    from ..similarity.regions import Passage, Region
+    from .comparison import Comparison
+    from .report import Report
+
+
+def region_text(region: Region, holders: int | None = None) -> str:
+    """Bars on both sides, the transposition, how many notes agree, and the rarity where a corpus is known."""
+    facts = [
+        f"{bars_text(region.bars_a, region.pass_a)} / {bars_text(region.bars_b, region.pass_b)}",
+        transposition_text(region.transposition),
+        f"{region.shared} of {counted(len(region.notes_a), 'note')} agree",
+    ]
+    if region.scale != 1:
+        facts.append(f"note values × {region.scale:g}")
+    if holders is not None:
+        facts.append(f"found in {counted(holders, 'piece')} of the corpus")
+    return "; ".join(facts)
+
+
+def passage_text(passage: Passage) -> str:
+    return f"{passage.source.name}, {region_text(passage, passage.holders)}"
+
+
+def _marks(a: Piece, sources: Sequence[Piece], regions: Sequence[Region]) -> list[tuple[Mark, Mark]]:
+    """Regions that differ only in their pass share a colour."""
+    colours: dict[object, str] = {}
+    marks = []
+    for place, (b, region) in enumerate(zip(sources, regions, strict=True)):
+        sides = ((a, region.notes_a), (b, region.notes_b))
+        written = tuple(frozenset(piece.notes[["bar", "offset", "pitch"]][list(rows)].tolist()) for piece, rows in sides)
+        colour = colours.setdefault((b.id, written), COLOURS[len(colours) % len(COLOURS)])
+        ours = Mark(letter(place), colour, region.a, region.notes_a, region.differing_a, region.pass_a)
+        marks.append((ours, Mark(letter(place), colour, region.b, region.notes_b, region.differing_b, region.pass_b)))
+    return marks
+
+
+def piece_figure(piece: Piece) -> Figure:
+    return Figure(piece.title, "", [Panel(piece, "")])
+
+
+def comparison_figure(pair: Comparison) -> Figure:
+    regions = pair.regions
+    marks = _marks(pair.a, [pair.b] * len(regions), regions)
+    partners = [notes for region in regions for notes in region.note_pairs]
+    to_match = -max(regions, key=lambda region: region.shared).transposition if regions else 0
+    panels = [
+        Panel(pair.a, pair.a.name, [ours for ours, _ in marks]),
+        Panel(pair.b, pair.b.name, [theirs for _, theirs in marks], partners, to_match=to_match),
+    ]
+    summary = f"Similarity by alignment {pair.similarity['alignment']:.2f}; D {pair.similarity['D']:.2f}."
+    if pair.measure not in ("alignment", "D"):
+        summary = f"{summary[:-1]}; {pair.measure} {pair.value:.2f}."
+    legend = [
+        (mark.colour, f"{mark.letter}: {region_text(region, holders)}")
+        for (mark, _), region, holders in zip(marks, regions, pair.holders, strict=True)
+    ]
+    title = f"{pair.a.title} and {pair.b.title}" if pair.a.title != pair.b.title else f"{pair.a.title}: two versions"
+    return Figure(title, f"{summary} {pair.caveat}".strip(), panels, list(legend))
+
+
+def report_figure(report: Report) -> Figure:
+    """The piece beside an excerpt of each passage's source or, where it borrows nothing, beside its nearest teacher."""
+    title, passages = f"{report.piece.title}: {report.verdict}", report.passages
+    if not passages:
+        figure = comparison_figure(report.nearest)
+        figure.panels[1].caption = f"Nearest teacher: {figure.panels[1].caption}"
+        return Figure(title, f"{report.reason} {figure.summary}", figure.panels, figure.legend)
+    marks = _marks(report.piece, [passage.source for passage in passages], passages)
+    excerpts: dict[object, Panel] = {}
+    for (_, mark), passage in zip(marks, passages, strict=True):
+        source = Panel(passage.source, passage.source.name, excerpt=True, to_match=-passage.transposition)
+        panel = excerpts.setdefault((passage.source.id, passage.transposition, mark.colour), source)
+        panel.marks.append(mark)
+        panel.partners += passage.note_pairs
+    legend = [(mark.colour, f"{mark.letter}: {passage_text(passage)}") for (mark, _), passage in zip(marks, passages, strict=True)]
+    panels = [Panel(report.piece, report.piece.name, [ours for ours, _ in marks]), *excerpts.values()]
+    return Figure(title, report.reason, panels, list(legend))

@@ -1,0 +1,151 @@
+"""A Piece's notation as MusicXML, with the way from each performed note to its noteheads."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from lxml import etree
+from numpy.typing import NDArray
+
+from ..core.errors import M21ComposeError
+from ..core.notes import EPSILON, Role, ticks
+from ..core.piece import FileOrigin, Piece
+from .export import stream_to_musicxml
+from .mending import add, mend
+from .musicxml import Element, read_sheet
+from .readers import as_read_error, file_bytes, parsers
+from .repeats import has_plain_repeats
+
+
+class Head(NamedTuple):
+    """One playing of a notehead or chord symbol."""
+
+    id: str
+    measure: int
+    staff: int
+    onset: float
+
+
+@dataclass
+class Written:
+    piece: Piece
+    score: Element
+    """Its measures, noteheads and chord symbols have ids that start with m, n and h."""
+    measures: NDArray[np.int32]
+    """For each performed bar, its measure."""
+    heads: dict[int, list[Head]]
+    """For each row of the piece's notes."""
+
+    @property
+    def length(self) -> int:
+        return max(len(part) for part in self.score.iterfind("part"))
+
+    def titled(self) -> Element:
+        """A copy to write to a file."""
+        score = copy.deepcopy(self.score)
+        score.insert(0, etree.Element("work"))
+        add(score[0], "work-title", self.piece.title)
+        return score
+
+
+def written(piece: Piece, *, own: bool = True) -> Written:
+    """The piece's own notation where it has one that still holds its notes, and otherwise ours."""
+    for score, measures in _notations(piece, own):
+        try:
+            with as_read_error():
+                mend(score)
+                if (heads := _heads(piece, score, measures)) is not None:
+                    return Written(piece, score, measures, heads)
+        except M21ComposeError:
+            continue
+    raise M21ComposeError(f"{piece.id}: its rhythm cannot be notated")
+
+
+def _notations(piece: Piece, own: bool) -> Iterator[tuple[Element, NDArray[np.int32]]]:
+    if own and (score := _own_notation(piece)) is not None:
+        yield score, piece.bars["written"]
+    from .notate import notate
+
+    if has_plain_repeats(piece.bars):
+        yield stream_to_musicxml(notate(piece, repeats=True), finished=True), piece.bars["written"]
+    yield stream_to_musicxml(notate(piece), finished=True), np.arange(len(piece.bars), dtype=np.int32)
+
+
+def _own_notation(piece: Piece) -> Element:
+    notation = piece.origin
+    try:
+        if isinstance(notation, FileOrigin):
+            path = Path(notation.path)
+            with as_read_error():
+                notation = parsers(file_bytes(path), path.suffix)[notation.place][1]().notation
+        return notation if notation is None or etree.iselement(notation) else stream_to_musicxml(notation)
+    except M21ComposeError:
+        return None  # The file has moved or changed since it was read.
+
+
+def _heads(piece: Piece, score: Element, measures: NDArray[np.int32]) -> dict[int, list[Head]] | None:
+    """None unless the noteheads, played in the piece's order, are the piece's written notes."""
+    notes, sheet = piece.notes, read_sheet(score)
+    playings = defaultdict(list)
+    for onset, measure in zip(piece.bars["onset"].tolist(), measures.tolist(), strict=True):
+        playings[measure].append(onset)
+    _number(score, piece, measures)
+    is_written = notes["role"] == Role.WRITTEN.value
+    by_pitch = {pitch: np.flatnonzero(is_written & (notes["pitch"] == pitch)) for pitch in np.unique(notes["pitch"]).tolist()}
+    played: dict[int, list[tuple[Head, int]]] = defaultdict(list)
+    heads: dict[int, list[Head]] = defaultdict(list)
+    symbols = defaultdict(list)
+    for row in np.flatnonzero(~is_written).tolist():
+        symbols[ticks(notes["onset"][row])].append(row)
+    count = voices = 0
+    for staff, contents in enumerate(sheet.staves):
+        names = sorted({note.voice for note in contents.notes}, key=lambda name: (len(name), name))
+        for note in contents.notes:
+            note.element.set("id", f"n{(count := count + 1)}")
+            voice = voices + names.index(note.voice)
+            played[note.pitch] += [(Head(f"n{count}", note.bar, staff, start + note.offset), voice) for start in playings[note.bar]]
+        voices += len(names)
+        for harmony in contents.harmonies:
+            harmony.element.set("id", f"h{(count := count + 1)}")
+            for start in playings[harmony.bar]:
+                for row in symbols.pop(ticks(start + harmony.offset), []):
+                    heads[row].append(Head(f"h{count}", harmony.bar, staff, start + harmony.offset))
+    for pitch, found in played.items():
+        rows = by_pitch.get(pitch, np.zeros(0, int))
+        onsets, own_voices = notes["onset"][rows], notes["voice"][rows].tolist()
+        ends = onsets + notes["duration"][rows]
+        times = np.array([head.onset for head, _ in found]) + _TOLERANCE
+        firsts, afters = np.searchsorted(np.maximum.accumulate(ends), times), np.searchsorted(onsets, times)
+        for (head, voice), first, after in zip(found, firsts.tolist(), afters.tolist(), strict=True):
+            sounding = [place for place in range(first, after) if ends[place] > head.onset + _TOLERANCE]
+            if not sounding:
+                return None
+            # Two notes in unison may share a notehead.
+            own = any(own_voices[place] == voice for place in sounding)
+            shared = [place for place in sounding if not own or own_voices[place] == voice]
+            for place in shared:
+                heads[int(rows[place])].append(head)
+        for place, row in enumerate(rows.tolist()):
+            if row not in heads:
+                heads[row] = [head for head, _ in found if abs(head.onset - onsets[place]) < _TOLERANCE][:1]
+    return dict(heads) if all(heads[row] for row in np.flatnonzero(is_written).tolist()) else None
+
+
+_TOLERANCE = 1000 * EPSILON
+"""MusicXML counts whole divisions, which an odd tuplet may not fill."""
+
+
+def _number(score: Element, piece: Piece, measures: NDArray[np.int32]) -> None:
+    bars = dict(zip(measures.tolist(), piece.bars[["number", "lead"]].tolist(), strict=True))
+    for place, part in enumerate(score.iterfind("part")):
+        for index, measure in enumerate(part.iterfind("measure")):
+            number, lead = bars.get(index, (index + 1, 0))
+            measure.set("number", measure.get("number") or str(number))
+            if lead:
+                measure.set("implicit", "yes")
+            if not place:
+                measure.set("id", f"m{index}")
