@@ -1,3 +1,6 @@
+from .composers.lstm.composer import LSTMComposer as LSTMComposer
+from .composers.model_files import load_model as load_model
+from .composers.mrf.composer import MRFComposer as MRFComposer
 from .core.errors import M21ComposeError as M21ComposeError
 from .core.errors import ReadError as ReadError
 from .core.notes import Role as Role
@@ -5,11 +8,28 @@ from .core.piece import Piece as Piece
 from .corpus.collection import Corpus as Corpus
 from .corpus.loading import load_corpus as load_corpus
 from .corpus.sources import chordify as chordify
-
-__version__: str
+from .plugin import FEATURE_EXTRACTORS as FEATURE_EXTRACTORS
+from .plugin import register as register
 from .workflows.comparison import Comparison as Comparison
 from .workflows.comparison import compare as compare
+from .workflows.composition import Composition as Composition
+from .workflows.composition import compose as compose
+from .workflows.composition import compose_many as compose_many
+from .workflows.kinship import duplicates as duplicates
+from .workflows.kinship import similarity_matrix as similarity_matrix
+from .workflows.kinship import split_corpus as split_corpus
+from .workflows.kinship import tune_families as tune_families
+from .workflows.kinship import variant_labels as variant_labels
+from .workflows.portfolio import write_compositions as write_compositions
+from .workflows.quality import plot_surprisal as plot_surprisal
+from .workflows.quality import quality as quality
+from .workflows.ratings import fit_ratings as fit_ratings
+from .workflows.records import load_result as load_result
 from .workflows.report import Report as Report
 from .workflows.report import trace as trace
-from .composers.lstm.composer import LSTMComposer as LSTMComposer
-from .composers.model_files import load_model as load_model
+from .workflows.report import trace_all as trace_all
+from .workflows.scores import write_score as write_score
+from .workflows.styles import contrast_styles as contrast_styles
+from .workflows.styles import style_rules as style_rules
+
+__version__: str

@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import re
 import secrets
+import tempfile
 from collections.abc import Iterable, Mapping
 from io import BytesIO
 from pathlib import Path
@@ -46,8 +48,31 @@ def write_file(path: PathLike, content: bytes | str) -> Path:
     return path
 
 
+def check_writable(path: PathLike) -> None:
+    """Fail now as ``write_file`` would later, and leave nothing behind."""
+    path = Path(path).expanduser()
+    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    try:
+        if path.is_dir():
+            raise M21ComposeError(f"cannot write {path}: it is a folder")
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise M21ComposeError(f"cannot write in {path.parent}: {one_line(error)}") from error
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("M21COMPOSE_CACHE") or platformdirs.user_cache_dir("m21compose")).expanduser()
+
+
+def clear_cache() -> int:
+    """Delete what we cached, and nothing else that a folder of the user's choosing may hold. Returns the count."""
+    named = re.compile(r"(pieces|indexes)/[0-9a-f]{12}/[^/]+\.(npz|part)|models/(lstm|mrf)-[0-9a-f]{24}\.model|downloads/[a-z-]+/[^/]+\.(abc|mat)")
+    folder = cache_folder()
+    found = [path for kind in ("pieces", "indexes", "models", "downloads") for path in (folder / kind).rglob("*")]
+    files = [path for path in found if named.fullmatch(path.relative_to(folder).as_posix())]
+    for file in files:
+        file.unlink(missing_ok=True)
+    return len(files)
 
 
 def recall(name: str) -> dict[str, NDArray[Any]] | None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from ..core.errors import M21ComposeError
+from ..core.errors import M21ComposeError, whole_number
 from ..core.notes import addressed
 from ..core.piece import Piece
 from ..corpus.collection import Corpus
@@ -24,7 +24,7 @@ from .copying import Ceiling
 from .forms import Style
 from .model_files import write_model
 from .plan import GIVEN, Plan, highest_line, is_supplied
-from .steering import Steering, whole_number
+from .steering import Steering
 from .steps import TEXTURES, Steps, steps_of
 from .teachers import Teachers
 
@@ -56,6 +56,8 @@ class Composer(BaseEstimator):
     random_state: Any
     default_temperature = 1.0
     takes_fixed = False
+    interrupted_: bool
+    """Whether Ctrl-C cut its training short."""
 
     def fit(self, pieces: Any, y: None = None, *, validation: Any = None) -> Self:
         """Learn from anything that ``load_corpus`` takes.
@@ -127,6 +129,7 @@ class Composer(BaseEstimator):
         temperature: float | None = None,
         max_copy: int | None = None,
         random_state: Any = None,
+        teachers: Corpus | None = None,
         **wishes: Any,
     ) -> list[Draft]:
         """As ``sample``, and says which notes of each piece were supplied."""
@@ -143,7 +146,7 @@ class Composer(BaseEstimator):
         steering = Steering(self.style_, **wishes)
         ceiling = Ceiling.none()
         if max_copy is not None:
-            teachers, longest = self.teachers(), whole_number("max_copy", max_copy, 1, 10_000)
+            teachers, longest = teachers or self.teachers(), whole_number("max_copy", max_copy, 1, 10_000)
             ceiling = teachers.derived(("ceiling", longest), lambda: Ceiling.of(teachers, longest))
         random = generator(self.random_state if random_state is None else random_state)
         drafts: list[Draft] = []

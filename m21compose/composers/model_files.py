@@ -19,7 +19,12 @@ if TYPE_CHECKING:
     from .base import Composer
 
 FORMAT = 1
-_MODULES = {"LSTMComposer": "lstm.composer", "MRFComposer": "mrf.composer"}
+KINDS = {"lstm": "LSTMComposer", "mrf": "MRFComposer"}
+
+
+def composer_class(kind: str) -> Any:
+    """Imported when asked for, since only the LSTM needs torch."""
+    return getattr(import_module(f"m21compose.composers.{kind}.composer"), KINDS[kind])
 
 
 def _digest(record: str, arrays: dict[str, NDArray[Any]]) -> str:
@@ -45,8 +50,7 @@ def load_model(path: PathLike) -> "Composer":
             raise M21ComposeError(f"it was saved by m21compose {fields['version']}, so upgrade to read it")
         if _digest(text[64:], arrays) != text[:64]:
             raise M21ComposeError("it is damaged: its checksum does not match")
-        module = import_module(f"m21compose.composers.{_MODULES[fields['model']]}")
-        return getattr(module, fields["model"]).restored(fields, arrays)
+        return composer_class({name: kind for kind, name in KINDS.items()}[fields["model"]]).restored(fields, arrays)
     except (M21ComposeError, OSError) as error:
         raise M21ComposeError(f"{path}: {one_line(error)}") from error
     except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RuntimeError) as error:

@@ -4,12 +4,11 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from ..core.errors import M21ComposeError
+from ..core.errors import M21ComposeError, whole_number
 from ..core.keys import MODES, Key, parse_key
 from ..core.notes import EPSILON, Table, exact, plain_bars
 from ..core.piece import Piece
@@ -22,12 +21,6 @@ BARS = 16
 MOST_BARS = 512
 _LOWEST_TUNE = 57
 _TEXTURE_NAMES = {name.replace(" ", ""): code for code, name in enumerate(TEXTURES)} | {"satb": CHORALE, "tune": LEAD_SHEET}
-
-
-def whole_number(name: str, value: Any, low: int, high: int) -> int:
-    if not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise M21ComposeError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
-    return int(value)
 
 
 @dataclass

@@ -1,5 +1,8 @@
 """The errors that a user can cause. Each message is one line."""
 
+from numbers import Integral
+from typing import Any
+
 
 class M21ComposeError(Exception):
     """The root of every error that a user can cause."""
@@ -13,3 +16,9 @@ def one_line(error: BaseException) -> str:
     """A library's message, cut to fit inside one of ours."""
     text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
     return " ".join(text.split())[:200] or type(error).__name__
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise M21ComposeError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
+    return int(value)

@@ -10,6 +10,8 @@ from .svg import element, text_width
 from .systems import Box, System
 
 _LETTER, _LANE, _HOOK, _PAD = 440, 620, 130, 110
+_PRIME = "’"
+"""Times has no prime in bold italic, where this looks the same."""
 
 
 @dataclass
@@ -60,7 +62,7 @@ def annotate(system: System, written: Written, placed: list[Placed], side: str) 
             here = [(head, *system.heads[name]) for name, head in one.heads.items() if head.measure in run and name in system.heads]
             box = _extent(system, run, here, opens, closes)
             first = run.start == min(one.measures)
-            label = one.label("′" * (side == "b"), first and _only_one_pass(written, one))
+            label = one.label(_PRIME * (side == "b"), first and _only_one_pass(written, one))
             label = label if first else f"({label.partition(' (')[0]})"
             colour, letters = one.marks[0].colour, " ".join(mark.letter for mark in one.marks)
             group = element("g", layer, class_="region", data_region=letters, data_side=side)
@@ -82,7 +84,6 @@ def _extent(system: System, run: range, here: list[tuple[Head, Element, Box]], o
         return Box(left, frame.top - _PAD, frame.right, frame.bottom + _PAD)
     staves = [system.staves.get(head.staff, frame) for head, _, _ in here]
     ends = Box.around(notes)
-    # A mark that goes round a repeat starts at the repeat sign, whichever note it began on.
     body = Box.around([*staves, *(box for _, _, box in here)])
     return Box(
         ends.left - _PAD if opens else left, body.top - _PAD, ends.right + 1.6 * _PAD if closes else frame.right, body.bottom + _PAD
@@ -117,3 +118,5 @@ def _mark_head(group: Element, drawing: Element, box: Box, letters: str, colour:
     elif not earlier:
         drawing.set("fill", colour)
         drawing.set("color", colour)
+        for words in drawing.iterfind("*[@class='verse']"):
+            words.attrib.update({"fill": "black", "color": "black"})

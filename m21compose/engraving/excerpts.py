@@ -57,8 +57,9 @@ def excerpt(score: Element, measures: range) -> Element:
             attributes[:] = [copy.deepcopy(item) for item in in_force.values()]
             in_schema_order(attributes)
         _close_endings(kept)
-    # Verovio would draw each of these as a row of empty measures, or set it far above the staff.
     etree.strip_elements(cut, "frame", "image", "link")
+    # A system that opens with a pickup still needs a bar number.
+    etree.strip_attributes(cut, "implicit")
     return cut
 
 

@@ -78,8 +78,9 @@ def cut_into_systems(pages: list[Element], score: Element) -> list[System]:
 
 
 def _measured(drawing: Element, ours: set[str], symbols: dict[str, list[str]]) -> System:
-    system = System(drawing, _box(drawing, content=True) or Box(0, 0, 0, 0))
-    extents = [system.box]
+    system = System(drawing, Box(0, 0, 0, 0))
+    # The system's own box would count Verovio's hidden placeholders.
+    extents = [box for child in drawing if "placeholder" not in child.get("class", "") and (box := _box(child, content=True))]
     for measure in drawing.iter(_G):
         if _kind(measure) != "measure" or measure.get("id") not in ours:
             continue
@@ -97,14 +98,15 @@ def _measured(drawing: Element, ours: set[str], symbols: dict[str, list[str]]) -
                 harmonies.append(group)
             elif kind in ("clef", "keySig") and len(system.measures) == 1 and not system.heads and (box := _box(group)):
                 system.header = max(system.header, box.right - frame.left)
-            elif kind in ("text", "stem", "fermata", "slur", "tupletNum", "voltaBracket") and (box := _box(group)):
-                extents.append(box)
         # Verovio keeps the order of chord symbols, but not their ids.
         for group, name in zip(harmonies, symbols[measure.get("id")], strict=False):
             boxes = [box for text in group.iter(f"{{{SVG}}}tspan") if (box := _box(text))]
             if name and boxes and len(harmonies) == len(symbols[measure.get("id")]):
                 system.heads[name] = group, Box.around(boxes)
-    system.box = Box.around([*extents, *system.measures.values()])
+    for group in drawing.iter(_G):
+        if group.get("class", "").endswith(("text bounding-box", "voltaBracket bounding-box", "ending bounding-box")):
+            extents += filter(None, [_box(group.getparent())])
+    system.box = Box.around([*extents, *system.measures.values()] or [system.box])
     return system
 
 

@@ -83,6 +83,19 @@ class Evidence:
     def without(self, sources: set[int]) -> "Evidence":
         return Evidence(self.index, self.line, self.bits, [chain for chain in self.chains if chain.source not in sources])
 
+    def holders(self, span: slice, notes: int, bits: float, member: int | None) -> set[int]:
+        """Every piece that has nearly all of a passage of so many notes and bits."""
+        found = find_chains(
+            Lines.joining([self.line.events[span]]),
+            self.bits[span],
+            self.index.targets,
+            least=0.7 * bits,
+            per_note=max(2000 // notes, 4),
+            seed_share=min(0.5, self.index.chance / max(bits, 1)),
+            without=None if member is None else np.array([member]),
+        )
+        return {chain.source for chain in found if len(chain.links) >= 0.9 * notes}
+
     def passages(self) -> list[Chain]:
         found = tile(self.chains, len(self.bits), self.index.chance, firm=True)
         return found or ([whole] if (whole := self.whole_copy()) else [])

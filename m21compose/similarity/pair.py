@@ -22,6 +22,7 @@ MEASURES = ("alignment", "R", "D", "smith_waterman", "accuracy")
 _LENIENCE = 0.75
 """Two pieces that someone chose to compare are likelier to be related than a piece and a whole corpus."""
 _LOOSE_END = 6
+_WEAKEST = 6.0
 _LEAST_STEP_SCORE = 24
 
 
@@ -73,7 +74,12 @@ def find_regions(a: Piece, b: Piece, measure: str = "alignment", view: str = "au
     return sorted(regions, key=lambda region: region.a)
 
 
-def _aligned_lines(a: Piece, b: Piece, view: str) -> list[Region]:
+def best_region(a: Piece, b: Piece, view: str = "auto") -> list[Region]:
+    """The strongest likeness, however weak: one region, unless the two have nothing at all in common."""
+    return _aligned_lines(a, b, view, least=_WEAKEST)[:1] or _aligned_steps(a, b)[:1]
+
+
+def _aligned_lines(a: Piece, b: Piece, view: str, least: float = np.inf) -> list[Region]:
     ours, theirs = (Lines.joining([line_of(piece, view)]) for piece in (a, b))
     n, m = len(ours.events), len(theirs.events)
     if min(n, m) < 2:
@@ -82,13 +88,13 @@ def _aligned_lines(a: Piece, b: Piece, view: str) -> list[Region]:
     targets = Targets.of(theirs, Idiom().bits(theirs), seed_length=2 if n * m < 1_000_000 else 4)
     chance = float(np.log2(n * m))
     per_event = 0.8 if view == "rhythm" else 2
-    floor = min(chance + 2, per_event * (min(n, m) - 1))
+    floor = min(chance + 2, per_event * (min(n, m) - 1), least)
     chains = find_chains(ours, bits, targets, least=floor, seed_share=0.3, strictness=_LENIENCE)
     chains = tile((_finished(chain, ours.events, theirs.events) for chain in chains), n, floor, firm=False)
     # The strongest likeness is shown as soon as it passes chance; the others must be well beyond it.
     chains = [chain for chain in chains if chain is chains[0] or chain.bits >= chance + 10]
     if not chains and view == "auto" and ours.events["chord"].any() and theirs.events["chord"].any():
-        return _aligned_lines(a, b, "texture")
+        return _aligned_lines(a, b, "texture", least)
     return [Region(**chain_fields(a, b, ours.events, theirs.events, chain, view)) for chain in chains]
 
 

@@ -42,6 +42,7 @@ class Finding:
     borrowed_share: float
     standing: Standing
     calibration: Calibration
+    evidence: Evidence
 
 
 def judge(piece: Piece, index: Index, *, member: int | None = None, supplied: NDArray[np.bool_] | None = None) -> Finding:
@@ -71,7 +72,7 @@ def judge(piece: Piece, index: Index, *, member: int | None = None, supplied: ND
     if given and given.line.any():
         reason = reason.removesuffix(".") + "; the notes that were supplied are not held against it."
     in_order = [sorted((passage for _, passage in kind), key=lambda passage: passage.a) for kind in (passages, commonplaces)]
-    return Finding(verdict, reason, *in_order, teachers, _longest_run(evidence, member), min(share, 1), standing, calibration)  # type: ignore[call-arg, arg-type]
+    return Finding(verdict, reason, *in_order, teachers, _longest_run(evidence, member), min(share, 1), standing, calibration, evidence)  # type: ignore[call-arg, arg-type]
 
 
 def _supplied_events(piece: Piece, line: Lines, supplied: NDArray[np.bool_]) -> Supplied:
@@ -84,19 +85,9 @@ def _supplied_events(piece: Piece, line: Lines, supplied: NDArray[np.bool_]) -> 
 def _passage(piece: Piece, evidence: Evidence, chain: Chain, member: int | None) -> Passage:
     index = evidence.index
     source = index.corpus[chain.source]
-    # Look again for this passage alone, now keeping every piece that has nearly all of it.
     span = slice(chain.links["ours"][0], chain.links["ours"][-1] + 1)
     line_bits = chain.bits - float(chain.links["chord_bits"][1:].sum())
-    found = find_chains(
-        Lines.joining([evidence.line.events[span]]),
-        evidence.bits[span],
-        index.targets,
-        least=0.7 * line_bits,
-        per_note=max(2000 // len(chain.links), 4),
-        seed_share=min(0.5, index.chance / max(line_bits, 1)),
-        without=None if member is None else np.array([member]),
-    )
-    holders = len({chain.source, *(other.source for other in found if len(other.links) >= 0.9 * len(chain.links))})
+    holders = len(evidence.holders(span, len(chain.links), line_bits, member) | {chain.source})
     fields = chain_fields(piece, source, evidence.line.events, index.lines.line(chain.source), chain, index.view)
     return Passage(**fields, source=source, bits=round(chain.bits, 1), holders=holders, rarity=1 / holders)
 

@@ -1,6 +1,6 @@
 """``compare``: two pieces, their measures and their regions."""
 
-from dataclasses import asdict
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from ..core.wording import letter
 from ..corpus.sources import Source, chordify
 from ..engraving.figure import Figure
 from ..similarity.lines import checked_view
-from ..similarity.pair import Similarity, checked_measure, find_regions
+from ..similarity.pair import Similarity, best_region, checked_measure, find_regions
 from ..similarity.regions import Region
 from ..similarity.thesis import BAND, place_in_band
 from ..storage import PathLike
@@ -21,23 +21,40 @@ from .writing import Listed, Writable
 class Comparison(Writable):
     """Pieces ``a`` and ``b`` on one grid. ``similarity`` maps each measure's name to its value."""
 
-    def __init__(self, a: Piece, b: Piece, *, measure: str = "alignment", view: str = "auto", first_note: bool = False) -> None:
+    def __init__(
+        self,
+        a: Piece,
+        b: Piece,
+        *,
+        measure: str = "alignment",
+        view: str = "auto",
+        first_note: bool = False,
+        count_holders: Callable[[Region], int] | None = None,
+    ) -> None:
+        """With ``count_holders``, b is a's teacher in some corpus, and their best alignment is shown however weak."""
         self.a, self.b = a, b
-        self.measure, self.view = checked_measure(measure), checked_view(view)
-        self.similarity = Similarity(a, b, view, first_note)
+        self.measure, self.view, self.first_note = checked_measure(measure), checked_view(view), first_note
+        self.similarity: Mapping[str, float] = Similarity(a, b, view, first_note)
+        self._count_holders = count_holders
+
+    @cached_property
+    def _beyond_chance(self) -> list[Region]:
+        return find_regions(self.a, self.b, self.measure, self.view)
 
     @cached_property
     def regions(self) -> list[Region]:
-        return find_regions(self.a, self.b, self.measure, self.view)
+        return self._beyond_chance or (best_region(self.a, self.b, self.view) if self._count_holders else [])
 
     @cached_property
     def holders(self) -> list[int | None]:
         """For each region, how many pieces of a corpus have it, where the comparison comes from a report."""
-        return [None] * len(self.regions)
+        return [self._count_holders(region) if self._count_holders else None for region in self.regions]
 
     @cached_property
     def caveat(self) -> str:
-        return "" if self.regions else "No passage is alike beyond chance."
+        if self._beyond_chance:
+            return ""
+        return "The best alignment is no more than chance." if self.regions else "No passage is alike beyond chance."
 
     @property
     def piece(self) -> Piece:
@@ -64,8 +81,9 @@ class Comparison(Writable):
         return [
             f"Similarity: {measures}",
             f"D is {self.band} the thesis's band of {BAND[0]} to {BAND[1]}.",
-            f"Aligned regions ({name_a} / {name_b}):" if self.regions else "No aligned region.",
-            *(f"  {letter(place)}: {region_text(region)}" for place, region in enumerate(self.regions)),
+            *([self.caveat] if self.caveat else []),
+            *([f"Aligned regions ({name_a} / {name_b}):"] if self.regions else []),
+            *(f"  {letter(place)}: {region_text(*entry[2:])}" for place, entry in enumerate(self.listed())),
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -75,10 +93,25 @@ class Comparison(Writable):
             "grid": self.a.grid,
             "measure": self.measure,
             "view": self.view,
+            "first_note": self.first_note,
             "similarity": dict(self.similarity),
             "band": self.band,
-            "regions": [{"letter": letter(place), **asdict(region)} for place, region in enumerate(self.regions)],
+            "caveat": self.caveat,
+            "regions": [
+                {"letter": letter(place), **vars(region), "holders": holders}
+                for place, (_, _, region, holders) in enumerate(self.listed())
+            ],
         }
+
+    def to_streams(self) -> tuple[Any, Any]:
+        """Both pieces as music21 Scores, with each region as a Line and its notes coloured.
+
+        A marked note has ``editorial.regions``, a list of letters, and ``editorial.differs``.
+        """
+        from ..engraving.streams import annotated_stream
+
+        first, second = self.figure().panels
+        return annotated_stream(first, ""), annotated_stream(second, "′")
 
     def listed(self) -> list[Listed]:
         return [(self.a, self.b, *entry) for entry in zip(self.regions, self.holders, strict=True)]

@@ -46,10 +46,6 @@ def _marks(a: Piece, sources: Sequence[Piece], regions: Sequence[Region]) -> lis
     return marks
 
 
-def piece_figure(piece: Piece) -> Figure:
-    return Figure(piece.title, "", [Panel(piece, "")])
-
-
 def comparison_figure(pair: Comparison) -> Figure:
     regions = pair.regions
     marks = _marks(pair.a, [pair.b] * len(regions), regions)

@@ -1,8 +1,8 @@
 """``trace``: where a piece's passages come from, and whether that is more than chance."""
 
-from dataclasses import fields
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterable
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,17 +13,27 @@ from ..core.wording import counted, letter
 from ..corpus.collection import Corpus
 from ..corpus.loading import load_corpus
 from ..corpus.sources import Source, chordify
+from ..core.notes import EPSILON
+from ..engraving.figure import Figure
 from ..similarity.index import Index
-from ..similarity.regions import Passage
+from ..similarity.regions import Passage, Region
 from ..similarity.thesis import BAND, place_in_band
 from ..similarity.verdict import judge
-from ..similarity.search import Match, values
+from ..similarity.search import Match, for_each, values
 from ..storage import PathLike
 from .comparison import Comparison
 from .figures import passage_text, report_figure
-from .writing import Writable
+from .writing import Listed, Writable
 
 RULES = ("calibrated", "band")
+
+
+class Searched(NamedTuple):
+    """The corpus that a report is about."""
+
+    name: str
+    pieces: int
+    checksum: str
 
 
 class Report(Writable):
@@ -49,13 +59,17 @@ class Report(Writable):
             raise M21ComposeError(f"rule must be one of {', '.join(RULES)}, not {rule!r}")
         if member is not None and len(corpus) == 1:
             raise M21ComposeError(f"{corpus.name} holds no piece but {piece.id} itself")
-        self.piece, self.corpus, self.view, self.rule = piece, corpus, view, rule
-        self._member = member
+        self.piece, self.view, self.rule = piece, view, rule
+        self.corpus = Searched(corpus.name, len(corpus), corpus.checksum)
+        self.settings: dict[str, Any] = {"chord_symbols": corpus.chord_symbols, "others_only": member is not None}
+        """How the report was made and, for a composition, its seed, model and steering."""
+        self._corpus, self._member = corpus, member
         finding = judge(piece, Index.of(corpus, view), member=member, supplied=supplied)
         self.verdict, self.reason = finding.verdict, finding.reason
         self.passages, self.commonplaces, self.teachers = finding.passages, finding.commonplaces, finding.teachers
         self.longest_run, self.borrowed_share = finding.longest_run, finding.borrowed_share
         self.standing, self.calibration = finding.standing, finding.calibration
+        self._evidence = finding.evidence
         teacher = self.teachers[0].piece
         if rule == "band":
             teacher, d = self.nearest_by_d
@@ -66,7 +80,19 @@ class Report(Writable):
             )
         elif self.verdict == "copy":
             teacher = self._chief_source()
-        self.nearest = Comparison(piece, teacher, view=view)
+        self.nearest = self.compared_with(teacher)
+
+    def compared_with(self, teacher: Piece) -> Comparison:
+        """The piece beside one of ``teachers``."""
+        count = None if self._corpus is None else partial(self._count_holders, teacher)
+        return Comparison(self.piece, teacher, view=self.view, count_holders=count)
+
+    def _count_holders(self, teacher: Piece, region: Region) -> int:
+        evidence = self._evidence
+        first, after = np.searchsorted(evidence.line.events["onset"], np.array(region.a) - EPSILON)
+        bits = float(evidence.bits[first + 1 : after, :2].clip(max=3).sum())
+        holders = evidence.holders(slice(first, after), after - first, 0.5 * bits, self._member) if after - first > 2 else ()
+        return len({teacher.id, *(self._corpus[place].id for place in holders)})
 
     def _chief_source(self) -> Piece:
         """The nearest teacher, unless another piece lends clearly more."""
@@ -79,10 +105,10 @@ class Report(Writable):
     @cached_property
     def nearest_by_d(self) -> Match:
         """The teacher that the thesis would have named, and its D."""
-        d = values(self.corpus, self.piece, "D", self.view)
+        d = values(self._corpus, self.piece, "D", self.view)
         if self._member is not None:
             d[self._member] = -1
-        return Match(self.corpus[int(d.argmax())], float(d.max()))
+        return Match(self._corpus[int(d.argmax())], float(d.max()))
 
     @property
     def band(self) -> str:
@@ -110,13 +136,14 @@ class Report(Writable):
 
     def to_dict(self) -> dict[str, Any]:
         def plain(passage: Passage) -> dict[str, Any]:
-            listed = {field.name: getattr(passage, field.name) for field in fields(passage)}
-            return listed | {"source": passage.source.id, "source_title": passage.source.title}
+            return vars(passage) | {"source": passage.source.id, "source_title": passage.source.title}
 
         run = self.longest_run
         return {
             "piece": {"id": self.piece.id, "title": self.piece.title},
-            "corpus": {"name": self.corpus.name, "pieces": len(self.corpus), "checksum": self.corpus.checksum},
+            "corpus": self.corpus._asdict(),
+            "settings": self.settings,
+            "view": self.view,
             "verdict": self.verdict,
             "reason": self.reason,
             "rule": self.rule,
@@ -132,7 +159,11 @@ class Report(Writable):
             "nearest": self.nearest.to_dict(),
         }
 
-    def figure(self) -> Any:
+    def listed(self) -> list[Listed]:
+        """What the figure marks."""
+        return [(self.piece, passage.source, passage, passage.holders) for passage in self.passages] or self.nearest.listed()
+
+    def figure(self) -> Figure:
         return report_figure(self)
 
 
@@ -152,14 +183,21 @@ def trace(
     ``rule="band"`` judges by the thesis's band of D instead.
 
     >>> report = trace("bach/bwv244.54", "chorales")
-    >>> report.verdict, report.nearest.b.title  # one of Bach's several settings of the Passion chorale
-    ('copy', 'Befiehl du deine Wege')
+    >>> report.verdict  # Bach set the Passion chorale many times
+    'copy'
     """
     piece = chordify(source, data_dir=data_dir)
     corpus = load_corpus(corpus, data_dir=data_dir)
     piece = corpus.read(piece)
     member = None if others_only is False else _place_in(corpus, piece, by_notes=bool(others_only))
     return Report(piece, corpus, view=view, rule=rule, member=member)
+
+
+def trace_all(sources: Iterable[Source], corpus: Any, *, data_dir: PathLike | None = None, **options: Any) -> list[Report]:
+    """``trace`` for many pieces, through joblib. Takes the same keywords."""
+    pieces, corpus = (load_corpus(what, data_dir=data_dir) for what in (sources, corpus))
+    first = trace(pieces[0], corpus, **options)  # It leaves the index and the calibration ready for the rest.
+    return [first, *for_each(partial(trace, corpus=corpus, **options), pieces[1:], "Tracing")]
 
 
 def _place_in(corpus: Corpus, piece: Piece, by_notes: bool) -> int | None:

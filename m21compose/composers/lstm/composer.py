@@ -8,14 +8,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...core.errors import M21ComposeError
+from ...core.errors import M21ComposeError, whole_number
 from ...core.notes import in_order
 from ...core.piece import Piece
 from ...corpus.sources import Source
 from ..base import Composer
 from ..copying import Ceiling
 from ..plan import Plan
-from ..steering import whole_number
 from ..steps import Steps, is_roll
 from . import sampling
 from .features import HARMONISING, HIDDEN, PLANNED

@@ -1,0 +1,1 @@
+"""Sumida and Hayashi's Markov random field."""

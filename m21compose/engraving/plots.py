@@ -1,0 +1,119 @@
+"""Plots, drawn with matplotlib but without pyplot, so that a user's own figures and settings are left alone."""
+
+from collections.abc import Sequence
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from ..core.errors import M21ComposeError
+from ..core.piece import Piece
+from ..storage import PathLike, write_file
+from .figure import COLOURS
+from .toolkit import package_folder
+
+FORMATS = ("svg", "png", "pdf")
+
+
+@cache
+def _as_text() -> dict[str, Any]:
+    """For titles: a dollar sign is no formula, and Japanese has a font."""
+    font_manager.fontManager.addfont(package_folder("matplotlib_fontja") / "fonts" / "ipaexg.ttf")
+    return {"parse_math": False, "fontfamily": ["DejaVu Sans", "IPAexGothic"]}
+
+
+def new_plot(width: float, height: float, rows: int = 1, columns: int = 1) -> tuple[Figure, Any]:
+    figure = Figure((width, height), layout="constrained")
+    axes = figure.subplots(rows, columns)
+    for one in np.ravel(axes):
+        one.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def plot_bytes(figure: Figure, format: str) -> bytes:
+    figure.savefig(packed := BytesIO(), format=format, dpi=200)
+    return packed.getvalue()
+
+
+def write_plot(figure: Figure, path: PathLike) -> Path:
+    format = Path(path).suffix.lower()[1:]
+    if format not in FORMATS:
+        raise M21ComposeError(f"cannot write {path}: a plot's suffix is one of .{', .'.join(FORMATS)}")
+    return write_file(path, plot_bytes(figure, format))
+
+
+def standing_plot(peers: NDArray[np.float64], own: Sequence[float], limits: Sequence[float]) -> Figure:
+    """The corpus's own pieces by how much they borrow and how well they follow the idiom, and this piece among them."""
+    figure, axes = new_plot(6, 3.8)
+    axes.scatter(peers[:, 0], peers[:, 2], s=9, color="0.55", alpha=0.5, linewidths=0, label="the corpus's own pieces")
+    order = own[2] if np.isfinite(own[2]) else np.median(peers[:, 2]) if len(peers) else limits[2]
+    axes.scatter(own[0], order, s=150, marker="*", color=COLOURS[1], label="this piece", zorder=3, clip_on=False)
+    axes.axvline(limits[0], color="black", linestyle="--", linewidth=0.8, label="a copy lies to the right")
+    axes.axhline(limits[2], color="black", linestyle=":", linewidth=0.8, label="an unrelated piece lies below")
+    axes.set_xscale("symlog", linthresh=10)
+    axes.set(xlabel="Bits borrowed beyond chance", ylabel="Fit to the idiom (bits a note)")
+    axes.set_xlim(left=-1)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=8)
+    return figure
+
+
+def dot_plot(a: Piece, b: Piece, dots: NDArray[np.float64], paths: Sequence[tuple[str, str, NDArray[np.float64]]]) -> Figure:
+    """``dots`` are times at which both have one figure; ``paths`` are each region's letter, colour and times."""
+    figure, axes = new_plot(4.6, 4.2)
+    axes.scatter(*dots.T, s=5, color="0.6", linewidths=0, rasterized=len(dots) > 2000)
+    for letter, colour, times in paths:
+        axes.plot(*times.T, color=colour, linewidth=2)
+        axes.annotate(letter, times[0], (3, -10), textcoords="offset points", color=colour, weight="bold")
+    axes.set(xlim=(0, a.duration), ylim=(0, b.duration))
+    axes.set_xlabel(f"{a.title[:40]} (quarter notes)", **_as_text())
+    axes.set_ylabel(f"{b.title[:40]} (quarter notes)", **_as_text())
+    return figure
+
+
+def surprisal_plot(piece: Piece, nats: NDArray[np.float64]) -> Figure:
+    figure, axes = new_plot(9, 3)
+    axes.stairs(nats, np.arange(len(nats) + 1) * piece.grid, fill=True, color=COLOURS[0])
+    bars = piece.bars[piece.bars["lead"] == 0]
+    bars = bars[:: len(bars) // 24 + 1]
+    axes.set_xticks(bars["onset"], bars["number"])
+    axes.set(xlabel="Bar, as performed", ylabel="Surprisal (nats a step)", xlim=(0, piece.duration))
+    axes.set_title(piece.name, **_as_text())
+    return figure
+
+
+def family_plot(tree: NDArray[np.float64], names: Sequence[str], threshold: float) -> Figure:
+    """A dendrogram from SciPy's linkage matrix, with a colour for each family."""
+    from scipy.cluster.hierarchy import dendrogram
+
+    figure, axes = new_plot(9, min(1 + 0.15 * len(names), 150))
+    drawn = dendrogram(tree, no_plot=True, color_threshold=threshold, above_threshold_color="grey")
+    colours: dict[str, str] = {"grey": "0.6"}
+    previous = ""
+    for places, distances, family in zip(drawn["icoord"], drawn["dcoord"], drawn["color_list"], strict=True):
+        if family not in ("grey", previous):
+            colours[family], previous = COLOURS[(COLOURS.index(colours[previous]) + 1) % len(COLOURS) if previous else 0], family
+        axes.plot(distances, places, color=colours[family], linewidth=1)
+    axes.set_yticks(np.arange(len(names)) * 10 + 5, [names[leaf][:70] for leaf in drawn["leaves"]], fontsize=7, **_as_text())
+    axes.axvline(threshold, color="black", linestyle=":", linewidth=0.8)
+    axes.set(xlabel="Distance", ylim=(10 * len(names), 0), xlim=(0, None))
+    return figure
+
+
+def distribution_plot(composed: dict[str, dict[Any, float]], real: dict[str, dict[Any, float]]) -> Figure:
+    figure, panels = new_plot(9, 8, rows=len(real))
+    for axes, name in zip(panels, real, strict=True):
+        both = {value: real[name].get(value, 0) + composed[name].get(value, 0) for value in [*real[name], *composed[name]]}
+        values = sorted(both, key=both.__getitem__, reverse=True)[:20]
+        values = values if name == "shapes" else sorted(values)
+        for shift, label, shares, colour in ((-0.2, "composed", composed[name], COLOURS[0]), (0.2, "real", real[name], "0.7")):
+            axes.bar(np.arange(len(values)) + shift, [shares.get(value, 0) for value in values], 0.4, color=colour, label=label)
+        names = [".".join(map(str, value)) or "rest" if name == "shapes" else f"{value:g}" for value in values]
+        axes.set_xticks(range(len(values)), names, rotation=45 * (name == "shapes"), fontsize=8)
+        axes.set(title=name.capitalize(), ylabel="Share")
+    panels[0].legend(frameon=False)
+    return figure

@@ -1,0 +1,160 @@
+"""``compose``: write pieces, trace each against its teachers, and keep the original ones."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import secrets
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ..composers.model_files import KINDS, load_model
+from ..core.errors import M21ComposeError, whole_number
+from ..core.piece import Piece
+from ..corpus.collection import Corpus
+from ..corpus.loading import load_corpus
+from ..storage import PathLike, progress
+from .models import ready_model
+from .report import Report
+
+if TYPE_CHECKING:
+    from music21.stream import Score
+
+    from ..composers.base import Composer
+
+VERDICTS = ("original", "copy", "unrelated")
+_SPARE = 2
+"""Drafts beyond those needed, since a batch costs little more than one piece."""
+
+
+class NothingOriginal(M21ComposeError):
+    """Every try was turned down. ``rejected`` has their reports."""
+
+    rejected: list[Report]
+
+
+@dataclass
+class Composition:
+    """A new piece, the report on it, and the reports on the drafts that were turned down before it."""
+
+    report: Report
+    rejected: list[Report]
+
+    @property
+    def piece(self) -> Piece:
+        return self.report.piece
+
+    @cached_property
+    def stream(self) -> Score:
+        """An ordinary music21 Score, with repeat signs where strains are played twice."""
+        from ..notation.notate import notate
+        from ..notation.repeats import has_plain_repeats
+
+        return notate(self.piece, repeats=has_plain_repeats(self.piece.bars))
+
+    def __repr__(self) -> str:
+        return f"<Composition {self.piece.name}: {self.report.verdict}>"
+
+    def __str__(self) -> str:
+        lines = [f"Rejected {report.piece.id} as {report.verdict}: {report.reason}" for report in self.rejected]
+        return "\n".join([*lines, f"Composed: {self.piece.name}, {self.piece.metre}", str(self.report)])
+
+    def to_dict(self) -> dict[str, Any]:
+        rejected = [{"id": report.piece.id, "verdict": report.verdict, "reason": report.reason} for report in self.rejected]
+        return self.report.to_dict() | {"rejected": rejected}
+
+    def _repr_svg_(self) -> str:
+        return self.report._repr_svg_()
+
+
+def compose(model: Composer | PathLike = "lstm", teachers: Any = None, **options: Any) -> Composition:
+    """Write one piece that follows its teachers without copying them.
+
+    ``model`` is a trained composer, a model file, or "lstm" or "mrf" for a model of ``teachers`` (by default the
+    chorales) that is trained once and cached. Takes the keywords of ``Composer.sample`` and of ``compose_many``.
+
+    >>> result = compose(bars=8, key="G", random_state=7)
+    >>> result.report.verdict, len(result.stream.parts)
+    ('original', 4)
+    """
+    return compose_many(model, teachers, count=1, **options)[0]
+
+
+def compose_many(
+    model: Composer | PathLike = "lstm",
+    teachers: Any = None,
+    *,
+    count: int,
+    accept: str | tuple[str, ...] = "original",
+    tries: int = 20,
+    rule: str = "calibrated",
+    data_dir: PathLike | None = None,
+    random_state: Any = None,
+    **steering: Any,
+) -> list[Composition]:
+    """Several pieces. ``accept`` is the verdicts to keep, or "any"; ``tries`` bounds the drafts for each piece."""
+    from ..composers.base import Composer, generator
+
+    whole_number("count", count, 1, 10_000)
+    whole_number("tries", tries, 1, 10_000)
+    wanted = VERDICTS if accept == "any" else (accept,) if isinstance(accept, str) else tuple(accept)
+    if not wanted or not set(wanted) <= set(VERDICTS):
+        raise M21ComposeError(f"accept must be any, or among {', '.join(VERDICTS)}, not {accept!r}")
+    if unknown := steering.keys() - (inspect.signature(Composer.sample).parameters.keys() - {"self", "n"}):
+        raise M21ComposeError(f"{min(unknown)} is not a way to steer a composition")
+    model, corpus = _model_and_teachers(model, teachers, data_dir)
+    seed = next(seed for seed in (random_state, model.random_state, secrets.randbelow(10**6)) if seed is not None)
+    random = generator(seed)
+    settings = {"seed": _plain(seed), "model": type(model).__name__, "accept": wanted}
+    settings |= {"model_settings": _plain(model.get_params()), "steering": _plain(steering)}
+    kept: list[Composition] = []
+    rejected: list[Report] = []
+    with progress(None, "Composing", total=count, unit="piece") as bar:
+        while True:
+            for piece, supplied in model.drafts(count - len(kept) + _SPARE, random_state=random, teachers=corpus, **steering):
+                report = Report(piece, corpus, rule=rule, supplied=supplied if supplied.any() else None)
+                report.settings |= settings
+                if report.verdict in wanted:
+                    kept.append(Composition(report, rejected))
+                    rejected = []
+                    bar.update()
+                else:
+                    rejected.append(report)
+                if len(kept) == count:
+                    return kept
+                if len(rejected) == tries:
+                    raise _giving_up(rejected, wanted)
+
+
+def _model_and_teachers(model: Any, teachers: Any, data_dir: PathLike | None) -> tuple[Composer, Corpus]:
+    if isinstance(model, str) and model in KINDS:
+        corpus = load_corpus("chorales" if teachers is None else teachers, data_dir=data_dir)
+        return ready_model(model, corpus), corpus
+    if isinstance(model, str | os.PathLike):
+        model = load_model(model)
+    if not hasattr(model, "drafts"):
+        raise M21ComposeError(f"the model must be a composer, a model file, lstm or mrf, not {type(model).__name__}")
+    return model, model.teachers(teachers, data_dir=data_dir)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items() if item is not None}
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    value = value.item() if hasattr(value, "item") else value
+    return value if isinstance(value, int | float | str) else value.id if isinstance(value, Piece) else str(value)
+
+
+def _giving_up(rejected: list[Report], wanted: tuple[str, ...]) -> NothingOriginal:
+    verdicts = Counter(report.verdict for report in rejected)
+    advice = {
+        "copy": "raise the temperature, set max_copy or add teachers",
+        "unrelated": "lower the temperature, or train for longer or on more pieces",
+    }.get(verdicts.most_common(1)[0][0], "allow more tries")
+    tally = ", ".join(f"{number} {verdict}" for verdict, number in verdicts.items())
+    error = NothingOriginal(f"no piece was {' or '.join(wanted)} in {len(rejected)} tries ({tally}): {advice}, or accept any verdict")
+    error.rejected = rejected
+    return error

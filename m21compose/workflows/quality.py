@@ -1,0 +1,150 @@
+"""Measures of musical quality, for composed pieces beside real ones."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..composers.rules import RANGES
+from ..core.notes import EPSILON, Role
+from ..core.piece import Piece
+from ..corpus.loading import load_corpus
+from ..corpus.sources import Source, chordify
+from ..similarity.lines import line_of
+from ..storage import PathLike
+
+_FIGURE = 6
+_DISTRIBUTIONS = ("intervals", "durations", "shapes")
+
+
+def _once(piece: Piece) -> NDArray[Any]:
+    """The melody without its repeats."""
+    line = line_of(piece, "melody")
+    return line[piece.notes["pass"][line["row"]] == 1]
+
+
+def _self_repetition(piece: Piece) -> float:
+    """The share of the melody's six-note figures that it has had before, repeat signs apart."""
+    notes = _once(piece)[["pitch", "span"]].tolist()
+    figures = [tuple(notes[start : start + _FIGURE]) for start in range(len(notes) - _FIGURE + 1)]
+    return 1 - len(set(figures)) / len(figures) if figures else 0.0
+
+
+def _ends_on_tonic(piece: Piece) -> bool:
+    """The last bass note is the tonic of the key that the whole piece suggests, and the melody ends in its triad."""
+    last = piece.notes[piece.notes["onset"] + piece.notes["duration"] > piece.notes["onset"][-1] + EPSILON]
+    low, high = ((int(pitch) - piece.key.pitch_class) % 12 for pitch in (last["pitch"].min(), last["pitch"].max()))
+    return low == 0 and high in (0, 3, 4, 7)
+
+
+def _four_voices(piece: Piece) -> NDArray[np.int64] | None:
+    """Each chord's pitches from the bass upwards, with -1 for a rest and a row of them after a fermata."""
+    notes = piece.notes
+    voices = np.unique(notes["voice"])[::-1]
+    if len(voices) != 4 or (notes["role"] != Role.WRITTEN.value).any():
+        return None
+    times = np.unique(notes["onset"])
+    chords = np.full((len(times), 4), -1)
+    for column, voice in zip(chords.T, voices, strict=True):
+        line = notes[notes["voice"] == voice]
+        latest = line[np.searchsorted(line["onset"], times + EPSILON) - 1]
+        sounds = (latest["onset"] < times + EPSILON) & (latest["onset"] + latest["duration"] > times + EPSILON)
+        column[sounds] = latest["pitch"][sounds]
+    paused = np.unique((notes["onset"] + notes["duration"])[notes["fermata"]])
+    return np.insert(chords, np.searchsorted(times, paused - EPSILON), -1, axis=0)
+
+
+def _part_writing(pieces: list[Piece]) -> dict[str, float]:
+    tables = [np.vstack([chords, [-1] * 4]) for piece in pieces if (chords := _four_voices(piece)) is not None]
+    if not tables:
+        return {}
+    chords = np.vstack(tables)
+    sounds = chords >= 0
+    moves = sounds[1:] & sounds[:-1] & (np.diff(chords, axis=0) != 0)
+    low, high = np.triu_indices(4, 1)
+    apart = chords[:, high] - chords[:, low]
+    parallel = moves[:, low] & moves[:, high] & (np.diff(apart, axis=0) == 0)
+    bounds, count = np.array(RANGES).T, sounds.any(1).sum() / 100
+    return {
+        "parallel_fifths_per_100_chords": (parallel & (np.abs(apart[1:]) % 12 == 7)).sum() / count,
+        "parallel_octaves_per_100_chords": (parallel & (apart[1:] % 12 == 0)).sum() / count,
+        "crossings_per_100_chords": (sounds[:, 1:] & sounds[:, :-1] & (np.diff(chords) < 0)).any(1).sum() / count,
+        "out_of_range_per_100_chords": (sounds & ((chords < bounds[0]) | (chords > bounds[1]))).any(1).sum() / count,
+    }
+
+
+@dataclass
+class Profile:
+    """``figures`` are single numbers, and ``distributions`` map each value to its share."""
+
+    figures: dict[str, float]
+    distributions: dict[str, dict[Any, float]]
+
+    @classmethod
+    def of(cls, pieces: list[Piece]) -> "Profile":
+        lines = [_once(piece) for piece in pieces]
+        counts = (
+            Counter(move for line in lines for move in np.diff(line["pitch"]).tolist()),
+            Counter(round(span, 3) for line in lines for span in line["span"].tolist()),
+            Counter(shape for piece in pieces for shape in piece.shapes),
+        )
+        figures = {
+            "pieces": len(pieces),
+            "self_repetition": np.mean([_self_repetition(piece) for piece in pieces]),
+            "ends_on_tonic": np.mean([_ends_on_tonic(piece) for piece in pieces]),
+            **_part_writing(pieces),
+        }
+        shares = [{value: number / count.total() for value, number in count.most_common()} for count in counts]
+        return cls({name: float(value) for name, value in figures.items()}, dict(zip(_DISTRIBUTIONS, shares, strict=True)))
+
+
+@dataclass
+class Quality:
+    composed: Profile
+    real: Profile
+
+    @property
+    def overlaps(self) -> dict[str, float]:
+        """For each distribution, the share that both have in common: 1 where they are the same."""
+        return {
+            name: sum(min(share, self.real.distributions[name].get(value, 0)) for value, share in shares.items())
+            for name, shares in self.composed.distributions.items()
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"composed": self.composed.figures, "real": self.real.figures, "overlaps": self.overlaps}
+
+    def __str__(self) -> str:
+        lines = [f"{'':34}{'composed':>9}{'real':>9}"]
+        for name, value in self.composed.figures.items():
+            real = f"{self.real.figures[name]:9.3g}" if name in self.real.figures else ""
+            lines.append(f"{name.replace('_', ' '):34}{value:9.3g}{real}")
+        return "\n".join([*lines, *(f"{'overlap of ' + name:34}{value:9.2f}" for name, value in self.overlaps.items())])
+
+    def write(self, path: PathLike) -> Path:
+        """The three distributions, as .svg, .png or .pdf."""
+        from ..engraving.plots import distribution_plot, write_plot
+
+        return write_plot(distribution_plot(self.composed.distributions, self.real.distributions), path)
+
+
+def quality(composed: Any, real: Any) -> Quality:
+    """Set composed pieces beside real ones that the model has not seen.
+
+    Intervals and durations are the melody's. Part writing is measured where pieces have four voices,
+    and not across a fermata.
+    """
+    ours = load_corpus(composed)
+    return Quality(Profile.of(list(ours)), Profile.of(list(load_corpus(real, grid=ours.grid))))
+
+
+def plot_surprisal(model: Any, source: Source, path: PathLike) -> Path:
+    """Plot an LSTMComposer's surprisal at each step of a piece, as .svg, .png or .pdf."""
+    from ..engraving.plots import surprisal_plot, write_plot
+
+    piece = chordify(source)
+    nats = model.surprisal(piece)
+    return write_plot(surprisal_plot(piece.on_grid(model.style_.grid), nats), path)

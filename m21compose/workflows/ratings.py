@@ -1,0 +1,55 @@
+"""Himeno's third experiment on your own data: how well each measure follows listeners, and the band that follows."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.errors import M21ComposeError
+from ..corpus.sources import Source
+from ..similarity.pair import MEASURES
+from .comparison import compare
+
+
+class Fit(NamedTuple):
+    """The line rating = slope × measure + intercept. All is None for a measure that is the same for every pair."""
+
+    r: float | None
+    slope: float | None
+    intercept: float | None
+    band: tuple[float, float] | None
+    """The values of the measure at which the line gives the wanted ratings."""
+    values: tuple[float, ...]
+
+
+def fit_ratings(
+    pairs: Iterable[tuple[Source, Source]], ratings: Sequence[Any], *, wanted: tuple[float, float] = (1.5, 2.0), **options: Any
+) -> dict[str, Fit]:
+    """For each measure, its correlation with the ratings, its regression and its band.
+
+    Each pair has a mean rating, or one for each listener. The thesis's scale is 1 (unlike), 2 (alike but
+    different) and 3 (nearly the same), and it wants 1.5 to 2. Takes ``compare``'s keywords.
+    """
+    from sklearn.linear_model import LinearRegression
+
+    pairs = list(pairs)
+    try:
+        means = np.array([np.mean(rating) for rating in ratings], float)
+    except (TypeError, ValueError) as error:
+        raise M21ComposeError("ratings must be numbers") from error
+    if len(means) != len(pairs):
+        raise M21ComposeError(f"{len(pairs)} pairs need as many ratings, not {len(means)}")
+    if len(means) < 3 or not np.isfinite(means).all() or not means.std():
+        raise M21ComposeError("a line needs three or more pairs, all rated, and not all alike")
+    similarities = [compare(a, b, **options).similarity for a, b in pairs]
+    fits = {}
+    for measure in MEASURES:
+        values = np.array([similarity[measure] for similarity in similarities])
+        fits[measure] = Fit(None, None, None, None, tuple(values.tolist()))
+        if np.ptp(values):
+            line = LinearRegression().fit(values[:, None], means)
+            slope, intercept = float(line.coef_[0]), float(line.intercept_)
+            low, high = sorted((rating - intercept) / (slope or 1) for rating in wanted)
+            r = float(np.corrcoef(values, means)[0, 1])
+            fits[measure] = Fit(r, slope, intercept, (low, high) if slope else None, tuple(values.tolist()))
+    return fits
