@@ -1,5 +1,7 @@
 """The command line. It only parses and prints: the work is done by the functions that a script calls."""
 
+import atexit
+import gc
 import json
 import logging
 import os
@@ -13,6 +15,9 @@ from .arguments import parser
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     logging.basicConfig(format="%(message)s")
+    # The libraries make a million lasting objects as they load, and collecting among them only costs time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from . import commands
 
     try:

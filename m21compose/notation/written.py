@@ -4,6 +4,7 @@ import copy
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,7 +54,17 @@ class Written:
 
 
 def written(piece: Piece, *, own: bool = True) -> Written:
-    """The piece's own notation where it has one that still holds its notes, and otherwise ours."""
+    """The piece's own notation where it has one that still holds its notes, and otherwise ours. Do not change it."""
+    return _written(piece, own) if piece.origin is not None else _notated(piece, id(piece))
+
+
+@lru_cache(maxsize=4)
+def _notated(piece: Piece, _identity: int) -> Written:
+    """A composition is written in several formats in turn. Equal pieces may be spelt differently, hence the identity."""
+    return _written(piece, False)
+
+
+def _written(piece: Piece, own: bool) -> Written:
     for score, measures in _notations(piece, own):
         try:
             with as_read_error():

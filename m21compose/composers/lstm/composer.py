@@ -26,6 +26,7 @@ from .training import Check, train
 _STRETCH, _STRETCHES = 48, 16
 """An update sees this many stretches of this many steps."""
 _SCORED_AT_ONCE = 2048
+_AVERAGING = 0.15
 
 
 class LSTMComposer(Composer):
@@ -138,6 +139,7 @@ class LSTMComposer(Composer):
                 learning_rate=self.learning_rate,
                 weight_decay=self.weight_decay,
                 patience=self.patience,
+                averaging=0 if self.shapes_only else _AVERAGING,
             )
         self.history_ = [check for check in history if check.updates]
         self.interrupted_ = len(history) > len(self.history_)

@@ -32,14 +32,18 @@ def train(
     weight_decay: float = 0.0,
     patience: int | None = None,
     checks: int = 15,
+    averaging: float = 0.0,
 ) -> list[Check]:
     """Leaves the network at its best check, also after Ctrl-C.
 
+    What is checked and kept is a running average of the weights, over the share ``averaging`` of the updates so far.
     The length of training is a number of updates, never a time, so that a seed always gives the same model.
     """
     optimiser = torch.optim.AdamW(network.parameters(), learning_rate, (0.9, 0.98), weight_decay=weight_decay, fused=True)
     history: list[Check] = []
     best, best_loss, losses, stale = None, math.inf, [], 0
+    weights = list(network.parameters())
+    average = [weight.detach().clone() for weight in weights]
     bar = progress(range(1, updates + 1), "Training", total=updates, unit="update")
     try:
         for update in bar:
@@ -50,9 +54,12 @@ def train(
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
             losses.append(value.item())
+            for mean, weight in zip(average, weights, strict=True):
+                mean.lerp_(weight.detach(), 1 / (1 + averaging * (update - 1)))
             if update % math.ceil(updates / checks) and update < updates:
                 continue
             network.eval()
+            _swap(weights, average)
             with torch.no_grad():
                 history.append(check := Check(update, sum(losses) / len(losses), held_out_loss() if held_out_loss else None))
             losses, stale = [], stale + 1
@@ -61,6 +68,7 @@ def train(
                 best, best_loss, stale = copy.deepcopy(network.state_dict()), check.held_out or math.inf, 0
             if patience is not None and stale >= patience:
                 break
+            _swap(weights, average)
     except KeyboardInterrupt:
         log.warning("Training was interrupted: keeping the best model so far")
         history.append(Check(0, math.nan, None))
@@ -70,3 +78,10 @@ def train(
         network.load_state_dict(best)
     network.eval()
     return history
+
+
+def _swap(weights: list[nn.Parameter], others: list[Tensor]) -> None:
+    for weight, other in zip(weights, others, strict=True):
+        kept = other.clone()
+        other.copy_(weight.detach())
+        weight.detach().copy_(kept)
