@@ -10,7 +10,8 @@ import argparse
 import re
 import subprocess
 import tempfile
-from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import symusic
@@ -56,6 +57,16 @@ def agreement(ours: Melody, theirs: Melody) -> tuple[bool, bool]:
     return pitches, pitches and all(abs(a[0] - b[0]) < 0.02 for a, b in zip(ours, theirs, strict=True))
 
 
+def agreements(corpus: mc.Corpus) -> Iterator[tuple[mc.Piece, bool, bool]]:
+    """Each piece, whether abc2midi has its pitches, and whether its onsets too."""
+    tunes = cache(lambda path: re.split(r"(?m)^(?=X:)", Path(path).read_text("latin-1"))[1:])
+    with tempfile.TemporaryDirectory() as folder:
+        for piece in corpus:
+            notes = piece.notes
+            ours = list(zip((notes["onset"] - notes["onset"][0]).tolist(), notes["pitch"].tolist(), strict=True))
+            yield piece, *agreement(ours, abc2midi(tunes(piece.origin.path)[piece.origin.place], Path(folder)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=["nottingham", "essen", "ryans", "oneills", "airds"])
@@ -63,21 +74,12 @@ def main() -> None:
     options = parser.parse_args()
     for name in options.corpora:
         corpus = mc.load_corpus(name, chord_symbols=False)
-        by_file = defaultdict(list)
-        for piece in corpus:
-            by_file[piece.origin.path].append(piece)
         same_pitches, same_onsets = [], []
-        with tempfile.TemporaryDirectory() as folder:
-            for path, pieces in by_file.items():
-                tunes = re.split(r"(?m)^(?=X:)", Path(path).read_text("latin-1"))[1:]
-                for piece in pieces:
-                    notes = piece.notes
-                    ours = list(zip((notes["onset"] - notes["onset"][0]).tolist(), notes["pitch"].tolist(), strict=True))
-                    pitches, onsets = agreement(ours, abc2midi(tunes[piece.origin.place], Path(folder)))
-                    same_pitches.append(pitches)
-                    same_onsets.append(onsets)
-                    if options.list and not (onsets if name == "nottingham" else pitches):
-                        print(" ", piece.id, "differs in", "rhythm" if pitches else "pitches")
+        for piece, pitches, onsets in agreements(corpus):
+            same_pitches.append(pitches)
+            same_onsets.append(onsets)
+            if options.list and not (onsets if name == "nottingham" else pitches):
+                print(" ", piece.id, "differs in", "rhythm" if pitches else "pitches")
         total = len(corpus) + len(corpus.skipped)
         print(
             f"{name}: {total} tunes, {len(corpus.skipped)} skipped; same pitches {sum(same_pitches)} "

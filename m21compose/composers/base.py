@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from ..core.errors import M21ComposeError, whole_number
+from ..core.errors import M21ComposeError, number, whole_number
 from ..core.notes import addressed
 from ..core.piece import Piece
 from ..corpus.collection import Corpus
@@ -135,9 +134,7 @@ class Composer(BaseEstimator):
         """As ``sample``, and says which notes of each piece were supplied."""
         self._check_trained()
         whole_number("the number of pieces", n, 1, 100_000)
-        temperature = self.default_temperature if temperature is None else temperature
-        if not isinstance(temperature, Real) or not 0 <= temperature <= 10:
-            raise M21ComposeError(f"temperature must be from 0 to 10, not {temperature!r}")
+        temperature = number("temperature", self.default_temperature if temperature is None else temperature, 0, 10)
         if wishes.get("fixed") is not None and not self.takes_fixed:
             raise M21ComposeError("an LSTM writes from left to right: use opening= or melody=, or an MRFComposer for fixed=")
         for name in ("opening", "melody", "fixed"):

@@ -1,10 +1,9 @@
 """What a figure shows, and the choices of how to lay it out. Nothing here is drawn yet."""
 
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import NamedTuple
 
-from ..core.errors import M21ComposeError
+from ..core.errors import M21ComposeError, number
 from ..core.piece import Piece
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#332288", "#997700")
@@ -70,9 +69,8 @@ class Options:
         if self.page is not None and str(self.page).lower().removesuffix("-landscape") not in PAGES:
             raise M21ComposeError(f"page must be one of {', '.join(PAGES)}, or one with -landscape, not {self.page!r}")
         for name, low, high in (("width", 50, 2000), ("staff", 2, 20), ("context", 0, 1000), ("dpi", 30, 1200)):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Real) and low <= float(value) <= high):
-                raise M21ComposeError(f"{name} must be from {low} to {high}, not {value!r}")
+            if getattr(self, name) is not None or name in ("staff", "dpi"):
+                number(name, getattr(self, name), low, high)
 
     @property
     def paper(self) -> tuple[float, float] | None:

@@ -40,6 +40,8 @@ class Written:
     """For each performed bar, its measure."""
     heads: dict[int, list[Head]]
     """For each row of the piece's notes."""
+    own: bool
+    """Whether this is the source's notation, and not ours."""
 
     @property
     def length(self) -> int:
@@ -65,25 +67,25 @@ def _notated(piece: Piece, _identity: int) -> Written:
 
 
 def _written(piece: Piece, own: bool) -> Written:
-    for score, measures in _notations(piece, own):
+    for score, measures, is_own in _notations(piece, own):
         try:
             with as_read_error():
                 mend(score)
                 if (heads := _heads(piece, score, measures)) is not None:
-                    return Written(piece, score, measures, heads)
+                    return Written(piece, score, measures, heads, is_own)
         except M21ComposeError:
             continue
     raise M21ComposeError(f"{piece.id}: its rhythm cannot be notated")
 
 
-def _notations(piece: Piece, own: bool) -> Iterator[tuple[Element, NDArray[np.int32]]]:
+def _notations(piece: Piece, own: bool) -> Iterator[tuple[Element, NDArray[np.int32], bool]]:
     if own and (score := _own_notation(piece)) is not None:
-        yield score, piece.bars["written"]
+        yield score, piece.bars["written"], True
     from .notate import notate
 
     if has_plain_repeats(piece.bars):
-        yield stream_to_musicxml(notate(piece, repeats=True), finished=True), piece.bars["written"]
-    yield stream_to_musicxml(notate(piece), finished=True), np.arange(len(piece.bars), dtype=np.int32)
+        yield stream_to_musicxml(notate(piece, repeats=True), finished=True), piece.bars["written"], False
+    yield stream_to_musicxml(notate(piece), finished=True), np.arange(len(piece.bars), dtype=np.int32), False
 
 
 def _own_notation(piece: Piece) -> Element:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...core.errors import M21ComposeError, whole_number
+from ...core.errors import M21ComposeError, number, whole_number
 from ...core.notes import in_order
 from ...core.piece import Piece
 from ...corpus.sources import Source
@@ -113,6 +113,10 @@ class LSTMComposer(Composer):
         for name, most in (("embedding_size", 4096), ("hidden_size", 4096), ("layers", 16)):
             whole_number(name, getattr(self, name), 1, most)
         whole_number("the top of pitch_range", self.pitch_range[1], whole_number("the bottom of pitch_range", self.pitch_range[0], 0, 127), 127)
+        for name, most in (("dropout", 0.95), ("learning_rate", 1), ("weight_decay", 100)):
+            number(name, getattr(self, name), 0, most)
+        if self.patience is not None:
+            whole_number("patience", self.patience, 1, 1000)
         if self.shapes_only:
             return ThesisModel(shapes or [], self.embedding_size, self.hidden_size, self.layers)
         return Network(self.embedding_size, self.hidden_size, self.layers, self.dropout)

@@ -1,0 +1,148 @@
+import json
+import shutil
+import zipfile
+
+import pytest
+from music21 import converter, corpus, note, stream
+from tunes import CASES, plain
+
+import m21compose as mc
+from m21compose.core.chord_symbols import parse_symbol
+
+EXPECTED = json.loads((CASES / "expected.json").read_text("utf-8"))
+TEXTS = [name for name in EXPECTED if name.endswith((".abc", ".krn", ".musicxml", ".mei")) and "latin1" not in name]
+
+
+def read(path):
+    return [(piece.title, plain(piece)) for piece in mc.load_corpus(path, chord_symbols=False)]
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_each_case_gives_its_notes(name):
+    case = EXPECTED[name]
+    tunes = case.get("tunes") or [case["notes"]]
+    assert [notes for _, notes in read(CASES / name)] == [sorted((round(a, 4), round(b, 4), c) for a, b, c in tune) for tune in tunes]
+
+
+SAVED_AS = {
+    "windows": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old mac": lambda text: text.replace("\n", "\r").encode(),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "double spaced": lambda text: text.replace("\n", " \n\n").encode(),
+    "in a letter": lambda text: f"Here is the tune you wanted.\n\n{text}\n\nWith best wishes\n".encode(),
+}
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+@pytest.mark.parametrize("name", TEXTS)
+def test_how_a_file_was_saved_changes_nothing(tmp_path, name, way):
+    stem, suffix = name.split(".")
+    (path := tmp_path / f"{stem}.{suffix.upper()}").write_bytes(SAVED_AS[way]((CASES / name).read_text("utf-8")))
+    assert read(path) == read(CASES / name)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_titles_keep_their_accents(tmp_path, encoding):
+    (path := tmp_path / "tune.abc").write_bytes("X:1\nT:Bourrée d’Été\nK:C\nCDEF|\n".encode(encoding))
+    assert mc.chordify(path).title == "Bourrée d’Été"
+
+
+@pytest.mark.parametrize(
+    ("body", "played"),
+    [
+        ("C4|D4:|E4|F4:|", "CDCDEFEF"),
+        ("|:C4|[1,2 D4:|[3 E4|]", "CDCDCE"),
+        ("C4|D4!fine!|E4!D.C.!|]", "CDECD"),
+        ("C4|!segno!D4|E4!dacoda!|F4!D.S.!|!coda!G4|]", "CDEFDEG"),
+        ("|:C4|[1 D4:|[2 E4!fine!||F4!D.C.!|]", "CDCEFCE"),
+    ],
+)
+def test_playing_order(abc, body, played):
+    assert "".join("C.D.EF.G"[pitch - 60] for pitch in mc.chordify(abc(body)).notes["pitch"]) == played
+
+
+@pytest.mark.parametrize(
+    ("symbol", "classes"),
+    [("Cd", [0, 3, 6]), ("Ca", [0, 4, 8]), ("C/e", [4, 7, 0]), ("D/f+", [6, 9, 2]), ("Gm/bb", [10, 2, 7]), ("(A7)", [9, 1, 4, 7])],
+)
+def test_nottinghams_chord_symbols(symbol, classes):
+    assert [pitch % 12 for pitch, _ in parse_symbol(symbol).voicing()] == classes
+
+
+@pytest.mark.parametrize("work", ["bach/bwv244.44", "bach/bwv1.6", "schoenberg/opus19/movement2", "leadSheet/fosterBrownHair"])
+def test_a_file_and_music21s_stream_of_it_agree(work):
+    assert plain(mc.chordify(work)) == plain(mc.chordify(corpus.parse(work)))
+
+
+def test_streams_of_every_kind():
+    bare = stream.Stream([note.Note(pitch, quarterLength=3) for pitch in (60, 62)])
+    assert plain(mc.chordify(bare)) == [(0, 3, 60), (3, 3, 62)]
+    opus = converter.parse("X:1\nL:1/4\nK:C\nCDEF|\n\nX:2\nL:1/4\nK:C\nGABc|\n", format="abc")
+    assert [piece.heights[0] for piece in mc.load_corpus(opus)] == [60, 67]
+
+
+def test_a_file_of_several_tunes_lists_them():
+    path = CASES / "abc_text_before_multi.abc"
+    tunes = mc.load_corpus(path)
+    with pytest.raises(mc.M21ComposeError, match=tunes[1].title):
+        mc.chordify(path)
+    assert plain(mc.chordify(tunes[1].id)) == plain(tunes[1])
+
+
+@pytest.mark.parametrize("suffix", ["abc", "musicxml", "mxl", "mid", "krn", "mei"])
+@pytest.mark.parametrize("content", [b"", b"Dear Sir,\nthis is no score.\n", bytes(range(256)) * 4])
+def test_what_is_not_music_is_refused_by_name(tmp_path, suffix, content):
+    (path := tmp_path / f"wrong.{suffix}").write_bytes(content)
+    with pytest.raises(mc.ReadError, match=f"wrong.{suffix}: "):
+        mc.chordify(path)
+
+
+@pytest.mark.parametrize("name", ["xml_voices_ties.musicxml", "xml_lead_sheet.MXL", "midi_humanised.mid", "kern_expansion.krn", "mei_endings.mei"])
+def test_a_truncated_file_is_refused(tmp_path, name):
+    content = (CASES / name).read_bytes()
+    (tmp_path / name).write_bytes(content[: 2 * len(content) // 3])
+    with pytest.raises(mc.ReadError, match=name):
+        mc.chordify(tmp_path / name)
+
+
+def test_no_entity_is_resolved(tmp_path):
+    (secret := tmp_path / "secret.txt").write_text("hidden words")
+    score = (CASES / "xml_no_forward_repeat.musicxml").read_text()
+    head, body = score[score.index("<score-partwise") :].split(">", 1)
+    doctype = f'<!DOCTYPE score-partwise [<!ENTITY x SYSTEM "{secret.as_uri()}">]>'
+    (path := tmp_path / "entity.musicxml").write_text(f"{doctype}{head}><movement-title>&x;</movement-title>{body}")
+    with pytest.raises(mc.ReadError, match="Entity 'x' not defined"):
+        mc.chordify(path)
+
+
+def test_limits(tmp_path, abc):
+    with zipfile.ZipFile(tmp_path / "bomb.mxl", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, archive.open("a.xml", "w") as member:
+        for _ in range(201):
+            member.write(b" " * 1_000_000)
+    with (tmp_path / "huge.mid").open("wb") as file:
+        file.truncate(200_000_001)
+    (tmp_path / "order.abc").write_text("X:1\nP:((A99)99)99\nK:C\nP:A\nC8|\n")
+    shutil.copy(CASES / "xml_no_forward_repeat.musicxml", endless := tmp_path / "endless.musicxml")
+    endless.write_text(endless.read_text().replace('direction="backward"', 'direction="backward" times="99999999"'))
+    for name in ("bomb.mxl", "huge.mid", "order.abc", "endless.musicxml"):
+        with pytest.raises(mc.ReadError, match=f"{name}: too large"):
+            mc.chordify(tmp_path / name)
+
+
+def test_all_of_nottingham_loads(nottingham):
+    assert (len(nottingham), nottingham.skipped, nottingham.grid) == (1034, [], 0.5)
+    assert mc.chordify("nottingham:reelsh-l16").checksum == nottingham["reelsh-l16"].checksum
+    assert all(piece.id.startswith("nottingham:jigs") for piece in mc.load_corpus("nottingham:jigs"))
+
+
+def test_nottingham_agrees_with_abc2midi(nottingham):
+    if not shutil.which("abc2midi"):
+        pytest.skip("abc2midi is not installed")
+    from reading_accuracy import agreements
+
+    sample = mc.load_corpus(nottingham[::5], chord_symbols=False)
+    assert sum(onsets for _, _, onsets in agreements(sample)) >= 0.98 * len(sample)
+
+
+def test_the_rolls_keep_their_splits(data):
+    assert {name: len(part) for name, part in mc.load_corpus("jsb-rolls").splits.items()} == {"train": 229, "valid": 76, "test": 77}

@@ -1,0 +1,72 @@
+import numpy as np
+import planting
+import pytest
+from tunes import AIR
+
+import m21compose as mc
+
+
+@pytest.fixture(scope="module")
+def parted(chorales):
+    """A corpus, and chorales outside it whose tunes it lacks."""
+    labels = mc.variant_labels(chorales)
+    alone = np.flatnonzero(np.bincount(labels)[labels] == 1)[::4]
+    return chorales[np.setdiff1d(np.arange(len(chorales)), alone)], chorales[alone]
+
+
+@pytest.mark.parametrize("disguise", [lambda piece: piece.transposed(4), lambda piece: planting.after(piece, 1, 70)])
+def test_a_disguised_copy(parted, disguise):
+    corpus, _ = parted
+    report = mc.trace(disguise(corpus[50]), corpus)
+    assert (report.verdict, report.nearest.b.id) == ("copy", corpus[50].id)
+    assert report.borrowed_share > 0.95
+    assert report.longest_run.quarters > 0.9 * corpus[50].duration
+
+
+def test_a_patchwork_names_each_source(parted, chorales):
+    corpus, outside = parted
+    labels = mc.variant_labels(corpus)
+    sources = corpus[np.flatnonzero(np.bincount(labels)[labels] == 1)[[3, 9]]]
+    parts = [planting.excerpt(source, 2, 4).transposed(shift) for source, shift in zip(sources, (2, -3), strict=True)]
+    piece, spans = planting.joined([planting.excerpt(outside[0], 0, 4), *parts])
+    report = mc.trace(piece, corpus)
+    assert report.verdict == "copy"
+    for source, span, shift in zip(sources, spans[1:], (-2, 3), strict=True):
+        [passage] = [passage for passage in report.passages if passage.source == source]
+        assert passage.a == pytest.approx(span, abs=1)
+        assert (passage.transposition, passage.rarity) == (shift, 1)
+    assert any(source.title in report.reason for source in sources)
+
+
+def test_real_pieces_are_original(parted):
+    corpus, outside = parted
+    verdicts = [report.verdict for report in mc.trace_all(outside, corpus)]
+    assert verdicts.count("original") >= 0.9 * len(outside) > 15
+
+
+@pytest.mark.parametrize("noise", [planting.shuffled_steps, planting.random_notes, planting.held_chord])
+def test_noise_is_unrelated(parted, noise):
+    corpus, outside = parted
+    assert mc.trace(noise(outside[1], np.random.default_rng(0)), corpus).verdict == "unrelated"
+
+
+def test_a_member_is_traced_against_the_others(chorales, parted):
+    piece = parted[1][0]
+    report = mc.trace(piece.id, chorales)
+    assert report.verdict == "original"
+    assert piece not in [match.piece for match in report.teachers]
+    assert mc.trace(piece.id, chorales, others_only=False).verdict == "copy"
+
+
+def test_a_small_corpus_says_so(abc, chorales):
+    report = mc.trace(abc(AIR), chorales[:3])
+    assert not report.calibrated
+    assert "too small to calibrate" in report.reason
+
+
+def test_the_band_is_reported_and_can_be_the_rule(parted):
+    corpus, outside = parted
+    report = mc.trace(outside[2], corpus, rule="band")
+    d = corpus.nearest(outside[2], k=1, measure="D")[0].value
+    assert report.verdict == ("unrelated" if d < 0.3 else "copy" if d > 0.5 else "original")
+    assert f"{d:.2f}" in str(mc.trace(outside[2], corpus))
