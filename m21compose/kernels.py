@@ -1,9 +1,10 @@
 """How the inner loops are compiled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from numba import njit, types
+from numba import config, njit, types
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,3 +20,11 @@ def bit_count(_typing: Any, value: Any) -> Any:
     """The number of set bits, as one instruction."""
     assert isinstance(value, types.Integer)
     return value(value), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+
+
+def on_threads(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """For short kernels that share large arrays, and so must stay in this process."""
+    if len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(config.NUMBA_NUM_THREADS) as pool:
+        return list(pool.map(work, items))
