@@ -102,6 +102,7 @@ class Composer(BaseEstimator):
         opening: Source = None,
         melody: Source = None,
         fixed: Source = None,
+        rewrite: Any = None,
         max_copy: int | None = None,
         repeats: bool = True,
         random_state: Any = None,
@@ -114,6 +115,7 @@ class Composer(BaseEstimator):
         - ``temperature``: lower is safer, and higher is bolder.
         - ``opening``: a source to continue. ``melody``: one to harmonise, which also sets the length.
         - ``fixed``: a source whose notes are kept and whose rests are filled (``MRFComposer`` only).
+          ``rewrite`` lists bars of it to write anew, as numbers or as "3-4,7".
         - ``max_copy``: the most steps in a row that may equal a teacher's, under any transposition.
         - ``random_state``: by default the model's own.
         """

@@ -11,7 +11,7 @@ from ..core.keys import Key
 from ..core.notes import EPSILON, NOTE, Role, Table, addressed
 from ..core.piece import Piece
 from .spelling import spelt
-from .steps import CHORALE, LEAD_SHEET, MELODY, STRUCK, Steps, notes_of, steps_of
+from .steps import CHORALE, FREE, LEAD_SHEET, MELODY, STRUCK, Steps, notes_of, steps_of
 
 ANY = 4095
 OPEN = -2
@@ -25,6 +25,7 @@ DEMAND = np.dtype([
     # The pitch classes that each voice may take, and those of which one must sound, as bits from C.
     ("bass_tones", "i4"), ("inner_tones", "i4"), ("top_tones", "i4"), ("needed", "i4"),
 ])  # fmt: skip
+_TOP_OF_A_BASS = 57
 _PARTS = {CHORALE: ("Soprano", "Alto", "Tenor", "Bass")}
 
 
@@ -55,6 +56,11 @@ class Plan:
         return steps_of(self.outline)
 
     @cached_property
+    def pins(self) -> Steps:
+        """Supplied notes that are neither a whole step nor the top line, each at its rank from the bass."""
+        return Steps.silent(len(self), 6)
+
+    @cached_property
     def demands(self) -> Table:
         demands = np.zeros(len(self), DEMAND)
         demands["same_as"], demands["top"] = -1, OPEN
@@ -65,6 +71,13 @@ class Plan:
     def tones(self, *degrees: int) -> int:
         """Semitones above the tonic, as bits from C."""
         return sum(1 << (self.key.pitch_class + degree) % 12 for degree in degrees)
+
+    def pause(self, onset: int, end: int) -> None:
+        """Hold a phrase's last note."""
+        orders = self.demands["orders"]
+        orders[onset] |= STRIKE
+        orders[onset + 1 : end] |= HOLD
+        orders[end : end + 1] |= STRIKE
 
     def close(self, onset: int, *, melody_is_free: bool = True) -> None:
         """Demand the tonic at a step and, in a chorale, the dominant before it."""
@@ -92,6 +105,10 @@ class Plan:
         melody = (self.demands["top"][first] >= 0) & (notes["role"] == Role.WRITTEN.value)
         melody &= (notes["voice"] == 0) & (notes["pitch"] == top[first])
         keep = ~melody & (self.demands["orders"][first] & GIVEN == 0)
+        if self.texture == CHORALE:
+            keep &= self.pins.pitches[first, 3 - notes["voice"]] < 0
+        else:
+            keep &= (notes["role"] == Role.WRITTEN.value) | (self.pins.pitches[first, 0] < 0)
         if self.fermatas:
             notes["fermata"] = np.isin(after, [end for _, end in self.cadences]) & np.isin(notes["part"], (0, 3))
         notes = notes[keep]
@@ -102,6 +119,37 @@ class Plan:
         notes = addressed(notes, self.bars)
         return Piece(id, title, notes, self.bars, self.grid, _PARTS.get(self.texture, ("",)))
 
+    def as_bare_chords(self, key: Key) -> None:
+        """For the papers' systems, which know no texture, phrase or repeat."""
+        self.texture, self.fermatas, self.key, self.bars = FREE, False, key, written_out(self.bars)
+        self.bars["signature"] = key.signature
+
+    def with_fixed(self, notes: Table) -> None:
+        """Keep these notes, wherever they are, and demand nothing more of the steps that have any."""
+        self.supplied = notes
+        del self.outline
+        given, demands = self.given, self.demands
+        touched = given.counts > 0
+        for name in ("bass_tones", "inner_tones", "top_tones", "needed"):
+            demands[name][touched] = ANY
+        demands["orders"][touched | np.roll(touched, 1)] &= ~(HOLD | NO_CHORD)
+        demands["orders"][touched] = 0
+        self.pins = Steps.silent(len(self), given.pitches.shape[1] + 5)
+        whole = touched
+        if self.texture == CHORALE:
+            for voice in range(4):
+                pitches, kinds = steps_of(replace(self.outline, notes=notes[notes["voice"] == voice])).tops()
+                self.pins.pitches[:, 3 - voice], self.pins.kinds[:, 3 - voice] = pitches, kinds
+            whole, top = (self.pins.pitches[:, :4] >= 0).all(1), (self.pins.pitches[:, 3], self.pins.kinds[:, 3])
+        elif self.texture == LEAD_SHEET:
+            chords = steps_of(replace(self.outline, notes=notes[notes["role"] == Role.CHORD_SYMBOL.value]))
+            self.pins, top = chords, given.tops()
+            whole = (chords.counts > 0) & (top[0] >= 0)
+        if self.texture in (CHORALE, LEAD_SHEET):
+            demands["top"], demands["top_kind"] = np.where(top[0] >= 0, top[0], OPEN), top[1]
+        demands["orders"][whole] = GIVEN
+        demands["orders"][1:][whole[:-1] & ~whole[1:]] |= STRIKE | NEW_CHORD
+
     def with_line(self, notes: Table) -> None:
         """Fix the top line, for as long as these notes last, to the one that sounds as each step begins."""
         line = notes[notes["role"] == Role.WRITTEN.value]
@@ -111,6 +159,14 @@ class Plan:
         within = times < line["onset"][-1] + line["duration"][-1] - EPSILON
         self.demands["top"][within] = np.where(sounds, line["pitch"][row] + self.lift, -1)[within]
         self.demands["top_kind"] = STRUCK + ((np.diff(row, prepend=-1) == 0) & np.roll(sounds, 1))
+
+
+def written_out(bars: Table) -> Table:
+    """Each playing of a repeated bar as a bar of its own."""
+    bars = bars.copy()
+    bars["written"], bars["pass"] = np.arange(len(bars)), 1
+    bars["number"] = np.cumsum(bars["lead"] == 0)
+    return bars
 
 
 def _hold_chords(notes: Table, end: float) -> None:
@@ -134,8 +190,12 @@ def in_texture(piece: Piece, texture: int, *, top_only: bool = False) -> Table:
     voices, rank = np.unique(notes["voice"], return_inverse=True)
     if top_only or texture != CHORALE:
         notes["voice"], notes["part"] = notes["role"], 0
+    elif len(piece.parts) == 4:
+        notes["voice"] = notes["part"]
     elif len(voices) == 4:
         notes["voice"] = notes["part"] = rank
+    elif piece.voices == 1 and len(notes) and np.median(notes["pitch"]) < _TOP_OF_A_BASS:
+        notes["voice"] = notes["part"] = 3
     else:
         sounding = (notes["onset"] <= notes["onset"][:, None] + EPSILON) & (
             notes["onset"] + notes["duration"] > notes["onset"][:, None] + EPSILON

@@ -10,11 +10,11 @@ import numpy as np
 
 from ..core.errors import M21ComposeError, whole_number
 from ..core.keys import MODES, Key, parse_key
-from ..core.notes import EPSILON, Table, exact, plain_bars
+from ..core.notes import EPSILON, Table, bar_at, exact, plain_bars
 from ..core.piece import Piece
 from ..core.pitch import spell_near
 from .forms import STRAIN, Form, Style, cadences
-from .plan import GIVEN, HOLD, NEW_CHORD, NO_CHORD, OPEN, STRIKE, Plan, in_texture
+from .plan import GIVEN, HOLD, NEW_CHORD, NO_CHORD, OPEN, STRIKE, Plan, in_texture, written_out
 from .steps import CHORALE, LEAD_SHEET, MELODY, TEXTURES, steps_of, texture_of
 
 BARS = 16
@@ -37,12 +37,15 @@ class Steering:
     opening: Piece | None = None
     melody: Piece | None = None
     fixed: Piece | None = None
+    rewrite: Any = None
 
     def __post_init__(self) -> None:
         given = [piece for piece in (self.opening, self.melody, self.fixed) if piece is not None]
         if len(given) > 1:
             raise M21ComposeError("give only one of opening, melody and fixed")
         self.source = given[0] if given else None
+        if self.rewrite is not None and self.fixed is None:
+            raise M21ComposeError("rewrite names bars of a fixed piece: give that as fixed")
         if self.bars is not None:
             whole_number("bars", self.bars, 1, MOST_BARS)
         if self.source is not None and len(self.source.bars) > 4 * MOST_BARS:
@@ -120,6 +123,8 @@ class Steering:
             key = Key(int(spell_near(key.pitch_class, -5 + 3 * (mode == "minor"))), mode)
         if self.melody is not None:
             return self._harmonisation(form.texture, key, self.melody)
+        if self.fixed is not None:
+            return self._filling(form, key, self.fixed, random)
         plan = self._outline(form, key, random)
         if self.opening is not None:
             self._open_with(plan, self.opening)
@@ -132,8 +137,8 @@ class Steering:
         if (source := self.source) is not None:
             upbeat = float(source.bars["length"][0]) if source.bars["lead"][0] else 0
             pickup, heard = math.ceil(upbeat / grid - EPSILON) % bar, math.ceil(_end(source) / grid - EPSILON)
-            bars = self.bars or (math.ceil((len(source) - pickup) / bar) if self.fixed else max(BARS, 2 * math.ceil(heard / bar)))
-            if self.opening is not None and heard > (bars - 1) * bar:
+            bars = self.bars or max(BARS, 2 * math.ceil(heard / bar))
+            if heard > (bars - 1) * bar:
                 raise M21ComposeError(f"{source.id} leaves no room in {bars} bars: ask for more")
         pickup *= bars > 1
         # The last note falls where the teacher's does, if the pickup leaves it room.
@@ -147,14 +152,12 @@ class Steering:
             strains, times = (_divided(bars, STRAIN), 2) if repeats else ([bars], 1)
             phrases = [(length * bar, last) for length in _divided(bars, STRAIN) for _ in range(times)]
         ends = np.cumsum([length for length, _ in phrases]).tolist()
-        stops = [(end - held, end) for end, (_, held) in zip(ends, phrases, strict=True) if end - held >= heard or self.fixed]
+        stops = [(end - held, end) for end, (_, held) in zip(ends, phrases, strict=True) if end - held >= heard]
         table = _bar_table(strains, times, time, pickup * grid, key.signature)
         plan = Plan(form.texture, key, grid, table, stops, fermatas=form.texture == CHORALE)
         orders = plan.demands["orders"]
         for onset, end in stops:
-            orders[onset] |= STRIKE
-            orders[onset + 1 : end] |= HOLD
-            orders[end : end + 1] |= STRIKE
+            plan.pause(onset, end)
             if end == len(plan) or not plan.fermatas:
                 plan.close(onset)
         start = 0
@@ -192,8 +195,7 @@ class Steering:
         """A bare tune in an accompanied texture is harmonised; any other opening stands as it is."""
         bare = texture_of(opening) == MELODY and plan.texture != MELODY
         notes = in_texture(opening, plan.texture, top_only=bare)
-        delay = float(plan.bars["length"][0] - opening.bars["length"][0]) if opening.bars["lead"][0] else 0
-        notes["onset"] = exact(notes["onset"] + max(delay, 0))
+        notes["onset"] = exact(notes["onset"] + _delay(plan, opening))
         plan.supplied = notes
         del plan.outline
         heard = math.ceil((notes["onset"] + notes["duration"]).max() / plan.grid - EPSILON)
@@ -204,15 +206,29 @@ class Steering:
             plan.demands["orders"][:heard] = GIVEN
         plan.demands["orders"][heard] |= STRIKE | NEW_CHORD
 
+    def _filling(self, form: Form, key: Key, fixed: Piece, random: np.random.Generator) -> Plan:
+        """The fixed piece's own bars, or as many as are asked for if that is more."""
+        notes = _without_bars(fixed, in_texture(fixed, form.texture), self.rewrite)
+        if self.bars is not None and self.bars > (fixed.bars["lead"] == 0).sum():
+            plan = self._outline(form, key, random)
+            notes["onset"] = exact(notes["onset"] + _delay(plan, fixed))
+        else:
+            stops = cadences(fixed, steps_of(fixed), strains=False) if fixed.notes["fermata"].any() else []
+            plan = Plan(form.texture, key, self.style.grid, written_out(fixed.bars), stops, fermatas=form.texture == CHORALE)
+            if _end(fixed) < fixed.duration - EPSILON or not stops:
+                plan.cadences = [*stops, (math.ceil(fixed.bars["onset"][-1] / plan.grid - EPSILON), len(plan))]
+            for onset, end in plan.cadences:
+                plan.pause(onset, end)
+            plan.close(plan.cadences[-1][0])
+        plan.with_fixed(notes)
+        return plan
+
     def _harmonisation(self, texture: int, key: Key, melody: Piece) -> Plan:
         notes = in_texture(melody, texture, top_only=True)
         if not len(notes):
             raise M21ComposeError(f"{melody.id} has no written notes to harmonise")
-        bars = melody.bars.copy()
         # Each playing of a repeat gets a harmony of its own, so the bars are written out.
-        bars["written"], bars["pass"] = np.arange(len(bars)), 1
-        bars["number"] = np.cumsum(bars["lead"] == 0)
-        plan = Plan(texture, key, self.style.grid, bars, [], supplied=notes, lift=_lift(notes))
+        plan = Plan(texture, key, self.style.grid, written_out(melody.bars), [], supplied=notes, lift=_lift(notes))
         plan.cadences = cadences(plan.outline, steps_of(plan.outline), strains=texture != CHORALE)
         plan.with_line(notes)
         plan.demands["top"][plan.demands["top"] == OPEN] = -1
@@ -226,6 +242,26 @@ class Steering:
 
 def _end(piece: Piece) -> float:
     return float((piece.notes["onset"] + piece.notes["duration"]).max(initial=0))
+
+
+def _delay(plan: Plan, source: Piece) -> float:
+    """A pickup that is shorter than a whole number of steps starts late."""
+    return max(float(plan.bars["length"][0] - source.bars["length"][0]), 0) if source.bars["lead"][0] else 0
+
+
+def _without_bars(piece: Piece, notes: Table, rewrite: Any) -> Table:
+    """``rewrite`` is bar numbers, as a list or as text such as "3-4,7"."""
+    if isinstance(rewrite, str):
+        spans = [re.fullmatch(r"\s*(\d{1,5})\s*(?:[-–]\s*(\d{1,5})\s*)?", part) for part in rewrite.split(",")]
+        rewrite = [bar for span in spans for bar in (range(int(span[1]), int(span[2] or span[1]) + 1) if span else [rewrite])]
+    numbers = [] if rewrite is None else list(np.ravel(rewrite).tolist())
+    if unknown := [bar for bar in numbers if bar not in piece.bars["number"].tolist()]:
+        raise M21ComposeError(f"{piece.id} has no bar {unknown[0]!r} to rewrite")
+    gone = np.isin(piece.bars["number"], numbers)
+    notes = notes[~gone[bar_at(piece.bars, notes["onset"])]]
+    edges = np.append(piece.bars["onset"][gone], np.inf)
+    notes["duration"] = np.minimum(notes["duration"], edges[np.searchsorted(edges, notes["onset"])] - notes["onset"])
+    return notes
 
 
 def _lift(notes: Table) -> int:

@@ -48,6 +48,9 @@ class Figure:
     panels: list[Panel]
     legend: list[tuple[str | None, str]] = field(default_factory=list)
     """Colours and their texts."""
+    gallery: bool = False
+    """Whether the panels are rather equals, set two to a row."""
+    ringed: str = "differs from the other side"
 
 
 @dataclass(frozen=True)

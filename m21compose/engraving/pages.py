@@ -49,7 +49,7 @@ def engrave(figure: Figure, options: Options, *, prefix: str = "p", tallest: flo
 def _engraved(figure: Figure, options: Options, prefix: str, tallest: float, own: bool) -> Engraved:
     known = {piece: written(piece, own=own) for piece in dict.fromkeys(panel.piece for panel in figure.panels)}
     notations = [known[panel.piece] for panel in figure.panels]
-    setting = Setting(figure.panels, notations, options)
+    setting = Setting(figure, notations, options)
     columns = 2 if options.layout == "side-by-side" and len(figure.panels) > 1 else 1
     paper, margin = options.paper, _MARGINS[options.paper is not None]
     width = paper[0] if paper else options.width or _WIDTHS["stacked" if columns == 1 else options.layout]
@@ -135,7 +135,7 @@ class _Sheet:
     def legend(self) -> list[Block]:
         entries = [self._text(text, _TEXT, self.width, "legend", colour) for colour, text in self.figure.legend]
         if any(mark.differing for panel in self.figure.panels for mark in panel.marks):
-            entries.append(self._text("Ringed: differs from the other side", _TEXT, self.width, "legend"))
+            entries.append(self._text(f"Ringed: {self.figure.ringed}", _TEXT, self.width, "legend"))
         return entries
 
     def _caption(self, strip: Strip, system: System) -> Block:
@@ -146,10 +146,10 @@ class _Sheet:
         elif min(system.measures) == strip.measures[0]:
             text = "[…]"
         self.captioned.add(strip.panel)
-        return self._text(text, _CAPTION, self.column, "caption") if text else Block(element("g"), 0)
+        return self._text(text, _TEXT if self.figure.gallery else _CAPTION, self.column, "caption") if text else Block(element("g"), 0)
 
     def _system(self, strip: Strip, system: System) -> Block:
-        side = "b" if strip.panel else "a"
+        side = "b" if strip.panel and not self.figure.gallery else "a"
         marks, above = annotate(system, self.notations[strip.panel], self.placed[strip.panel], side)
         tidy(system, f"{self.prefix}{strip.panel}-")
         box = system.box

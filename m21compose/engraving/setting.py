@@ -11,7 +11,7 @@ from ..notation.musicxml import Element
 from ..notation.written import Written
 from .breaks import facing_rows, system_starts
 from .excerpts import excerpt, shown
-from .figure import Options, Panel
+from .figure import Figure, Options, Panel
 from .systems import System, cut_into_systems
 from .toolkit import EngravingError, run_verovio
 
@@ -43,8 +43,8 @@ class Strip:
 
 
 class Setting:
-    def __init__(self, panels: list[Panel], notations: list[Written], options: Options) -> None:
-        self.notations = notations
+    def __init__(self, figure: Figure, notations: list[Written], options: Options) -> None:
+        panels, self.gallery, self.notations = figure.panels, figure.gallery, notations
         self.strips: list[Strip] = []
         for place, (panel, written) in enumerate(zip(panels, notations, strict=True)):
             settings = _VEROVIO | (_IN_PROPORTION if options.layout == "stacked" else {})
@@ -86,6 +86,9 @@ class Setting:
         columns: list[list[tuple[Strip, System]]] = [[], []]
         for strip, systems in zip(self.strips, engraved, strict=True):
             columns[strip.panel > 0] += [(strip, system) for system in systems if system.measures]
+        if self.gallery:
+            cells = columns[0] + columns[1]
+            return [list(cells[place : place + 2]) for place in range(0, len(cells), 2)]
         homes = [{(strip.panel, index): row for row, (strip, system) in enumerate(column) for index in system.measures} for column in columns]
         shared = Counter(
             (homes[0][0, ours], homes[1][panel, theirs])

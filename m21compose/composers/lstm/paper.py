@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ...core.errors import M21ComposeError
 from ...core.piece import Piece
 from ..plan import Plan
-from ..steps import FREE, NONE, Steps, steps_of
+from ..steps import NONE, Steps, steps_of
 
 _PIECES_AT_ONCE = 40
 _LONGEST_CONTEXT = 19
@@ -71,10 +71,7 @@ class ThesisModel(nn.Module):
         for step in range(len(shapes)):
             heights.append(look_up(lore, shapes[: step + 1], heights)[0] if self.shapes[shapes[step]] else None)
         piece = Piece.from_shapes([tuple(self.shapes[shape]) for shape in shapes], _on_the_piano(heights, shapes, self.shapes), plan.grid)
-        plan.texture, plan.fermatas, plan.key = FREE, False, piece.key
-        plan.bars = plan.bars.copy()
-        plan.bars["signature"], plan.bars["pass"], plan.bars["written"] = piece.key.signature, 1, np.arange(len(plan.bars))
-        plan.bars["number"] = np.cumsum(plan.bars["lead"] == 0)
+        plan.as_bare_chords(piece.key)
         return steps_of(piece, pitches_only=True)
 
 

@@ -1,0 +1,206 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import approx_fprime, minimize_scalar
+from scipy.special import expit
+from tunes import AIR, JIG, JIG_FIELDS, plain
+
+import m21compose as mc
+from m21compose.composers.mrf import annealing
+from m21compose.composers.mrf.candidates import COUNT, SLOPE, Surroundings, closed_form_gain
+from m21compose.composers.mrf.descriptions import describe
+from m21compose.composers.mrf.features import Feature, Footprint, log_chances
+from m21compose.composers.mrf.induction import Field, Term, batched_round, induce, published_round
+from m21compose.composers.mrf.lattice import BAR_AFTER, BOUNDARY, DOWNBEAT, HERE, Lattice, Strip
+
+C, D, E, F, G = 0, 2, 4, 5, 7
+BAR = 4
+
+
+def feature(*conditions, any_key=False):
+    return Feature.of(((BAR_AFTER if time == "bar" else HERE + time, lane, on) for time, lane, on in conditions), any_key)
+
+
+TABLE_1 = {
+    "C is favoured": (feature((0, C, True)), 1.5),
+    "C with E is favoured": (feature((0, C, True), (0, E, True)), 2.0),
+    "C is often followed by F": (feature((0, C, True), (1, F, True)), 2.0),
+    "C with F is often followed by a step without D": (feature((0, C, True), (0, F, True), (1, D, False)), 2.5),
+    "A piece often starts on E": (feature((0, E, True), (-1, BOUNDARY, True)), 2.5),
+    "A piece often ends on C": (feature((0, C, True), (1, BOUNDARY, True)), 2.5),
+}
+TERMS = [Term(one, weight, 0) for one, weight in zip(
+    [*(one for one, _ in TABLE_1.values()), feature((0, C, True), (1, D, True), any_key=True),
+     feature((0, E, False), (0, DOWNBEAT, True), ("bar", C, True)), feature((0, D, True), (2, D, False), (-1, C, False))],
+    [0.3, -0.8, 0.9, 0.7, 1.1, -0.6, 0.5, 0.8, -0.9], strict=True,
+)]  # fmt: skip
+
+
+def lattice_of(*pieces):
+    """Each piece is a list of sets of pitch classes."""
+    words = [[sum(1 << tone for tone in chord) | (step % BAR == 0) << DOWNBEAT for step, chord in enumerate(piece)] for piece in pieces]
+    return Lattice.joining([Strip(np.array(own), np.full(len(own), BAR), np.arange(len(own), dtype=float)) for own in words])
+
+
+def energy(piece, terms):
+    """The sum of weights over every placement that holds, by the definition."""
+
+    def holds(step, lane, on, turn):
+        if lane == BOUNDARY:
+            return step in (-1, len(piece))
+        return 0 <= step < len(piece) and on == (step % BAR == 0 if lane == DOWNBEAT else (lane + turn) % 12 in piece[step])
+
+    return sum(
+        term.weight
+        for term in terms
+        for step in range(len(piece))
+        for turn in range(12 if term.feature.any_key else 1)
+        if all(holds(step + (BAR if slot == BAR_AFTER else slot - HERE), lane, on, turn) for slot, lane, on in term.feature.conditions)
+    )
+
+
+pieces = st.lists(st.sets(st.sampled_from([C, D, E, F, G])), min_size=1, max_size=6)
+
+
+@given(pieces)
+def test_conditionals_equal_enumeration(piece):
+    flipped = [[*piece[:step], piece[step] ^ {tone}, *piece[step + 1 :]] for step in range(len(piece)) for tone in range(12)]
+    exact = [-np.logaddexp(0, energy(other, TERMS) - energy(piece, TERMS)) for other in flipped]
+    assert log_chances(Field(lattice_of(piece)).margins(TERMS)) == pytest.approx(exact, abs=1e-5)
+
+
+@pytest.mark.parametrize("whole_chords", [False, True])
+def test_the_sampler_equals_enumeration(whole_chords):
+    """Five columns over C and E; in the second case, the first two change together."""
+    chords = [set(), {C}, {E}, {C, E}]
+    states = [state for state in itertools.product(range(4), repeat=5) if not whole_chords or state[0] == state[1]]
+    exact = np.exp([energy([chords[choice] for choice in state], TERMS) for state in states])
+    lattice, runs, random = lattice_of([set()] * 5), annealing.free_runs(5), np.random.default_rng(0)
+    runs["permitted"], words = 17, np.array([0, 1, 16, 17], np.int32)
+    if whole_chords:
+        runs = runs[1:]
+        runs["first"][0] = 0
+    placements = annealing.Placements.of(TERMS)
+    drawn = np.searchsorted(words, [annealing.anneal(placements, lattice, runs, np.ones(8), random, words if whole_chords else None) for _ in range(6000)])
+    for pair in ([0, 1], [1, 2], [0, 4], [3, 4]):
+        wanted = np.bincount(np.array(states)[:, pair] @ [4, 1], exact / exact.sum(), 16)
+        assert np.bincount(drawn[:, pair] @ [4, 1], minlength=16) / len(drawn) == pytest.approx(wanted, abs=0.02)
+
+
+def random_field():
+    random = np.random.default_rng(1)
+    return Field(lattice_of(*([set(np.flatnonzero(random.random(6) < 0.4).tolist()) for _ in range(9)] for _ in range(3))), 0.5, TERMS)
+
+
+def test_the_gradient_equals_finite_differences():
+    field, weights = random_field(), np.array([term.weight for term in TERMS])
+    assert field.loss(weights)[1] == pytest.approx(approx_fprime(weights, lambda at: field.loss(at)[0], 1e-3), abs=0.05)
+
+
+@pytest.mark.parametrize("parent", [TERMS[1].feature, TERMS[6].feature])
+@pytest.mark.parametrize("added", [(HERE + 1, F, True), (HERE - 2, E, False), (HERE - 1, BOUNDARY, True), (HERE, DOWNBEAT, False)])
+def test_a_candidate_is_weighed_as_if_it_were_there(parent, added):
+    field = random_field()
+    around, child = Surroundings(field.lattice), Feature(parent.conditions | {added}, parent.any_key)
+    around.update(expit(-field.margins()))
+    sums = around.sums(parent, Footprint.of(parent, field.lattice))[:, int(not added[2]), added[0], added[1]]
+    grown = Field(field.lattice, 0, [*TERMS, Term(child, 0, 0)])
+    assert sums[SLOPE] == pytest.approx(-grown.loss(np.array([term.weight for term in grown.terms]))[1][-1], abs=1e-3)
+    assert sums[COUNT] == len(Footprint.of(child, field.lattice).holding)
+
+
+@given(st.floats(0.01, 0.99), st.floats(0.01, 0.99))
+def test_the_closed_form_gain_is_the_optimum(observed, expected):
+    best = minimize_scalar(lambda alpha: np.log(1 - expected + expected * np.exp(alpha)) - alpha * observed, bounds=(-12, 12))
+    assert closed_form_gain(observed, expected) == pytest.approx(-best.fun, abs=1e-6)
+
+
+@pytest.mark.parametrize(("grow", "batch"), [(published_round, 1), (batched_round, 4)])
+def test_induction_finds_the_six_kinds_of_table_1(grow, batch):
+    quiet = [Term(feature((0, tone, True)), weight, 0) for tone, weight in ((C, -4), (E, -1.5), (F, -1.5))]
+    planted = annealing.Placements.of([*quiet, *(Term(one, weight, 0) for one, weight in TABLE_1.values()), Term(feature((0, C, True), (0, F, True)), -1, 0)])
+    blank, runs, random = lattice_of([set()] * 6), annealing.free_runs(6), np.random.default_rng(0)
+    drawn = [annealing.anneal(planted, blank, runs, np.ones(25), random) for _ in range(1500)]
+    lattice = lattice_of(*([{tone for tone in range(12) if word >> tone & 1} for word in words] for words in drawn))
+    terms, _, _ = induce(lattice, None, grow, 24, batch, 0.0)
+    # A condition and its opposite say the same, given the features that they grew from.
+    found = {Feature.of((slot, lane, True) for slot, lane, _ in term.feature.conditions).identity() for term in terms}
+    for text, (one, weight) in TABLE_1.items():
+        assert describe(one, weight) == text
+        assert Feature.of((slot, lane, True) for slot, lane, _ in one.conditions).identity() in found, text
+
+
+@pytest.fixture(scope="module")
+def field(chorales):
+    return mc.MRFComposer(max_features=120, random_state=0).fit(chorales[:60])
+
+
+def test_a_roll_is_scored_on_its_own_sites(field):
+    roll = np.zeros((7, 88))
+    roll[[0, 1, 2, 4, 5, 6], [39, 43, 46, 39, 41, 39]] = 1
+    assert field.lattice([mc.Piece.from_roll(roll, 2)]).columns == 7
+
+
+def test_rules_name_the_bars_that_have_them(abc):
+    path = abc("C4|[CE]4|D4|G2 [CE]2|C4|]")
+    model = mc.MRFComposer(max_features=5).fit(path)
+    assert model.occurrences(TABLE_1["C with E is favoured"][0]) == [(path.as_posix(), 2), (path.as_posix(), 4)]
+    assert all(len(rule.bars) <= rule.count and rule.gain > 0 for rule in model.features_)
+
+
+def test_a_saved_field_is_the_same_field(field, chorales, tmp_path):
+    loaded = mc.load_model(field.save(tmp_path / "field.model"))
+    assert loaded.score(chorales[60:70]) == field.score(chorales[60:70]) > -0.15
+    assert loaded.sample(bars=4) == field.sample(bars=4)
+    assert loaded.features_[0].bars == field.features_[0].bars
+
+
+def test_fixed_bars_are_kept_and_the_rest_rewritten(field, chorales):
+    source = chorales["bwv66.6"] if "bach/bwv66.6" in [piece.id for piece in chorales] else mc.chordify("bach/bwv66.6")
+    [piece] = field.sample(fixed=source, rewrite="3-4", random_state=0)
+    start, end = source.bars["onset"][np.isin(source.bars["number"], (3, 5))]
+    kept, rewritten = ([[note for note in plain(one) if (start <= note[0] < end) == inside] for one in (source, piece)] for inside in (False, True))
+    assert kept[0] == kept[1]
+    assert rewritten[0] != rewritten[1]
+    assert sum(length for _, length, _ in rewritten[1]) == 4 * (end - start)
+
+
+def test_single_notes_can_be_fixed(field, abc):
+    sketch = abc("V:1\nz4|z2 e2|z4|z4|\nV:2\nz4|z4|z4|z4|\nV:3\nz G, z2|z4|z4|z4|\nV:4\nz4|z4|F,,2 z2|z4|")
+    [piece] = field.sample(fixed=sketch, key="C", random_state=0)
+    assert {(6, 2, 76, 0), (1, 1, 55, 2), (8, 2, 41, 3)} <= set(piece.notes[["onset", "duration", "pitch", "part"]].tolist())
+    assert [piece.notes["duration"][piece.notes["part"] == part].sum() for part in range(4)] == [16] * 4
+
+
+def test_a_lead_sheet_is_rewritten_in_part(abc):
+    path = abc(JIG, **JIG_FIELDS)
+    [piece] = mc.MRFComposer(random_state=0).fit(path).sample(fixed=path, rewrite=[2], random_state=1)
+    assert [note for note in plain(piece) if 6.5 <= note[0] < 24] == [note for note in plain(mc.chordify(path)) if 6.5 <= note[0] < 24]
+    assert piece.voices == 1
+
+
+def test_pieces_do_not_fall_into_a_loop(field):
+    for piece in field.sample(4, metre="4/4", random_state=0):
+        steps = list(zip(piece.shapes, piece.heights, strict=True))
+        assert len({tuple(steps[start : start + 4]) for start in range(0, len(steps), 4)}) > 0.8 * len(steps) / 4
+
+
+def test_the_papers_field_keeps_the_modes_apart(chorales, abc):
+    model = mc.MRFComposer.paper(max_features=15, random_state=0).fit(chorales[:30])
+    assert [sum(rule.description.startswith(f"In {mode}") for rule in model.features_) for mode in ("major", "minor")] == [15, 15]
+    assert model.lattice(abc("C2 z E/G/|")).columns == 3
+    for mode, third in (("major", 4), ("minor", 3)):
+        tones = np.bincount(np.concatenate([piece.notes["pitch"] % 12 for piece in model.sample(4, key="C", mode=mode)]), minlength=12)
+        assert tones[third] > tones[7 - third]
+
+
+def test_two_styles_are_told_apart(field, chorales, abc, tmp_path):
+    tunes = mc.load_corpus([abc(JIG, "jig", **JIG_FIELDS), abc(AIR)], grid=0.5)
+    contrast = mc.contrast_styles(field, tunes, piece=chorales[100], count=4)
+    assert contrast.better == contrast.names[0]
+    assert [ours > theirs for _, (ours, theirs), _ in contrast.differences] == [True, False, True, False]
+    for result in (contrast, mc.style_rules(field, count=4)):
+        assert result.write(tmp_path / "sheet.svg").read_text("utf-8").count('class="region"') == 4
