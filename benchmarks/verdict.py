@@ -56,7 +56,9 @@ def run(name: str, seed: int, trials: int) -> None:
     corpus, outside = everything[np.sort(order[len(order) // 5 :])], everything[order[: len(order) // 5]]
     known = set().union(*map(identities, corpus))
     real = [piece for piece in outside if not is_variant(piece, known)]
-    print(f"{name}: {len(corpus)} in the corpus, {len(outside)} outside, {len(outside) - len(real)} of them true variants")
+    print(
+        f"{name}: {len(corpus)} in the corpus, {len(outside)} outside, {len(outside) - len(real)} of them true variants"
+    )
     results: dict[str, list[bool]] = defaultdict(list)
     seconds = []
 

@@ -38,7 +38,9 @@ class M21ComposeConverter(SubConverter):
         if against is None and corpus is None:
             return write_score(obj, path, **keywords)
         view = keywords.pop("view", "auto")
-        return (compare(obj, against, view=view) if corpus is None else trace(obj, corpus, view=view)).write(path, **keywords)
+        return (compare(obj, against, view=view) if corpus is None else trace(obj, corpus, view=view)).write(
+            path, **keywords
+        )
 
     def show(self, obj: Any, fmt: Any, app: Any = None, subformats: Any = (), **keywords: Any) -> None:
         import webbrowser
@@ -63,7 +65,7 @@ def register() -> None:
 class _StepFeature(features.FeatureExtractor):
     labels: tuple[str, ...] = ()
 
-    def __init__(self, dataOrStream: Any = None, **keywords: Any) -> None:  # noqa: N803 (music21's name)
+    def __init__(self, dataOrStream: Any = None, **keywords: Any) -> None:
         super().__init__(dataOrStream=dataOrStream, **keywords)
         self.name, self.description = type(self).__name__.removesuffix("Feature"), (type(self).__doc__ or "").strip()
         self.isSequential, self.discrete, self.dimensions = True, False, len(self.labels)
@@ -123,7 +125,9 @@ class HeightMotionFeature(_StepFeature):
 
     def measure(self, piece: Piece) -> list[float]:
         heights = [height for height in piece.heights if height is not None]
-        return _shares([(after - before) % 12 for before, after in zip(heights, heights[1:], strict=False) if after != before], 12)
+        return _shares(
+            [(after - before) % 12 for before, after in zip(heights, heights[1:], strict=False) if after != before], 12
+        )
 
 
 FEATURE_EXTRACTORS = (ShapeIntervalFeature, ShapeVarietyFeature, HeightDegreeFeature, HeightMotionFeature)

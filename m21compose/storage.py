@@ -66,7 +66,9 @@ def cache_folder() -> Path:
 
 def clear_cache() -> int:
     """Delete what we cached, and nothing else that a folder of the user's choosing may hold. Returns the count."""
-    named = re.compile(r"(pieces|indexes)/[0-9a-f]{12}/[^/]+\.(npz|part)|models/(lstm|mrf)-[0-9a-f]{24}\.model|downloads/[a-z-]+/[^/]+\.(abc|mat)")
+    named = re.compile(
+        r"(pieces|indexes)/[0-9a-f]{12}/[^/]+\.(npz|part)|models/(lstm|mrf)-[0-9a-f]{24}\.model|downloads/[a-z-]+/[^/]+\.(abc|mat)"
+    )
     folder = cache_folder()
     found = [path for kind in ("pieces", "indexes", "models", "downloads") for path in (folder / kind).rglob("*")]
     files = [path for path in found if named.fullmatch(path.relative_to(folder).as_posix())]

@@ -44,7 +44,9 @@ def smith_waterman(a, b, first_note=False):
 
 
 def accuracy(a, b):
-    ours, theirs = ({(step, int(key)) for step, key in zip(*piece.to_roll().nonzero(), strict=True)} for piece in (a, b))
+    ours, theirs = (
+        {(step, int(key)) for step, key in zip(*piece.to_roll().nonzero(), strict=True)} for piece in (a, b)
+    )
     moves = {(j - i, high - low) for i, low in ours for j, high in theirs}
     shared = max((len({(i + lag, key + up) for i, key in ours} & theirs) for lag, up in moves), default=0)
     return shared / (len(ours) + len(theirs) - shared) if shared else 0

@@ -34,7 +34,10 @@ def test_regions_are_reordered_and_each_in_its_own_key(chorales):
 def test_a_changed_note_is_named(abc):
     pair = mc.compare(abc(AIR), abc(AIR.replace("^F", "F"), "other"))
     [region] = pair.regions
-    assert [pair.a.notes["pitch"][list(region.differing_a)].tolist(), pair.b.notes["pitch"][list(region.differing_b)].tolist()] == [[66], [65]]
+    assert [
+        pair.a.notes["pitch"][list(region.differing_a)].tolist(),
+        pair.b.notes["pitch"][list(region.differing_b)].tolist(),
+    ] == [[66], [65]]
 
 
 def test_doubled_note_values(abc):
@@ -63,7 +66,10 @@ def test_related_shapes_get_partial_credit():
     heights = [48, 53, 55, 48, 45, 50, 55, 48]
 
     def likeness(shape, raised=0):
-        pieces = [mc.Piece.from_shapes([one] * 8, [height + up for height in heights], 1) for one, up in (((0, 4, 7), 0), (shape, raised))]
+        pieces = [
+            mc.Piece.from_shapes([one] * 8, [height + up for height in heights], 1)
+            for one, up in (((0, 4, 7), 0), (shape, raised))
+        ]
         return mc.compare(*pieces, view="texture").similarity["alignment"]
 
     assert min(likeness((0, 3, 8), 4), likeness((0, 7, 16)), likeness((0, 4, 7, 10))) > likeness((0, 1, 6)) + 0.2
@@ -80,7 +86,9 @@ def test_the_thesiss_measures_take_regions_from_smith_waterman(chorales):
 def families(chorales):
     random = np.random.default_rng(0)
     tunes = [soprano(chorales[place]) for place in (0, 10, 20)]
-    versions = [version for tune in tunes for version in (tune, tune.transposed(2), planting.changed(tune, 0.1, random))]
+    versions = [
+        version for tune in tunes for version in (tune, tune.transposed(2), planting.changed(tune, 0.1, random))
+    ]
     return mc.load_corpus([replace(version, id=f"v{place}") for place, version in enumerate(versions)])
 
 
@@ -88,13 +96,21 @@ def test_scikit_learn_takes_the_matrix(families, tmp_path):
     distances = mc.similarity_matrix(families, distance=True)
     assert np.array_equal(distances, distances.T)
     labels = AgglomerativeClustering(3, metric="precomputed", linkage="average").fit_predict(distances)
-    for found in (labels, mc.tune_families(families).labels, mc.tune_families(families, count=3).labels, mc.variant_labels(families)):
+    for found in (
+        labels,
+        mc.tune_families(families).labels,
+        mc.tune_families(families, count=3).labels,
+        mc.variant_labels(families),
+    ):
         assert np.array_equal(found[:, None] == found, np.kron(np.eye(3), np.ones((3, 3))))
     assert mc.tune_families(families).write(tmp_path / "tree.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_duplicates_and_leaks(families):
-    assert [(group.kind, len(group.pieces)) for group in mc.duplicates(families[[0, 1, 3, 5, 6]]).groups] == [("duplicates", 2), ("variants", 2)]
+    assert [(group.kind, len(group.pieces)) for group in mc.duplicates(families[[0, 1, 3, 5, 6]]).groups] == [
+        ("duplicates", 2),
+        ("variants", 2),
+    ]
     [leak] = mc.duplicates({"train": families[[0, 3]], "test": families[[1, 6]]}).leaks
     assert (leak.first.id, leak.second.id, leak.second_split, leak.kind) == ("v0", "v1", "test", "duplicate")
     train, test = mc.split_corpus(families, test_size=1 / 3)

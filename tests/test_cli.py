@@ -24,11 +24,21 @@ def test_the_main_job(python, tmp_path, chorales):
     finished = python("-m", "m21compose", "compose", "--out", "first ü", "--seed", 4)
     assert finished.returncode == 0, finished.stderr
     files = {path.name: path for path in (tmp_path / "first ü").iterdir()}
-    assert set(files) == {"piece-001.musicxml", "piece-001.mid", "comparison-001.svg", "comparison-001.musicxml", "report-001.json"}
+    assert set(files) == {
+        "piece-001.musicxml",
+        "piece-001.mid",
+        "comparison-001.svg",
+        "comparison-001.musicxml",
+        "report-001.json",
+    }
     report = mc.load_result(files["report-001.json"])
     assert f"Nearest teacher: {report.nearest.b.name}" in finished.stdout
     assert "  a: bar" in finished.stdout
-    assert plain(mc.chordify(files["piece-001.musicxml"])) == plain(report.piece) == plain(mc.compose(random_state=4).piece)
+    assert (
+        plain(mc.chordify(files["piece-001.musicxml"]))
+        == plain(report.piece)
+        == plain(mc.compose(random_state=4).piece)
+    )
     assert report.piece.bars["number"][-1] == 16
     assert etree.parse(files["comparison-001.svg"]).xpath("//*[@class='region']")
 
@@ -45,14 +55,27 @@ def test_earlier_compositions_are_kept_and_several_get_an_index(run, tmp_path):
 
 
 def test_compare_imports_neither_torch_nor_music21(python, tmp_path):
-    finished = python("-X", "importtime", "-m", "m21compose", "compare", "bach/bwv244.54", "bach/bwv244.44", "--out", "a.svg", "--json")
+    finished = python(
+        "-X",
+        "importtime",
+        "-m",
+        "m21compose",
+        "compare",
+        "bach/bwv244.54",
+        "bach/bwv244.44",
+        "--out",
+        "a.svg",
+        "--json",
+    )
     assert json.loads(finished.stdout)["regions"][0]["transposition"] == -3
     assert not {"torch", "music21", "sklearn"} & {line.rpartition(" ")[2] for line in finished.stderr.splitlines()}
 
 
 def test_a_model_is_trained_once(run, abc, tmp_path, monkeypatch):
     fit, fitted = mc.LSTMComposer.fit, []
-    monkeypatch.setattr(mc.LSTMComposer, "fit", lambda self, pieces: fitted.append(1) or fit(self.set_params(max_updates=2), pieces))
+    monkeypatch.setattr(
+        mc.LSTMComposer, "fit", lambda self, pieces: fitted.append(1) or fit(self.set_params(max_updates=2), pieces)
+    )
     arguments = ["compose", "--corpus", abc(JIG, **JIG_FIELDS), "--bars", 4, "--accept", "any", "--seed", 1, "--json"]
     first, second = (run(*arguments)["compositions"][0]["piece"] for _ in range(2))
     assert (first, fitted) == (second, [1])
@@ -62,8 +85,15 @@ def test_train_trace_chordify_and_engrave(run, abc, tmp_path):
     tune = abc(AIR)
     run("train", "--corpus", tune, "--out", "air.model", "--set", "max_updates=2", "--set", "hidden-size=8")
     assert mc.load_model(tmp_path / "air.model").hidden_size == 8
-    assert "overlap of shapes" in run("quality", "--model", "air.model", "--corpus", tune, "--count", 2, "--out", "quality.png")
-    assert run("trace", abc(AIR, "copy"), "--corpus", tune, "--corpus", "bach/bwv66.6", "--out", "r.json", "--json")["verdict"] == "copy"
+    assert "overlap of shapes" in run(
+        "quality", "--model", "air.model", "--corpus", tune, "--count", 2, "--out", "quality.png"
+    )
+    assert (
+        run("trace", abc(AIR, "copy"), "--corpus", tune, "--corpus", "bach/bwv66.6", "--out", "r.json", "--json")[
+            "verdict"
+        ]
+        == "copy"
+    )
     assert run("engrave", "r.json", "--out", "r.svg") == "Wrote r.svg\n"
     assert run("chordify", "bach/bwv66.6").splitlines()[2].split()[:8] == ["0", "0", "4", "1", "57", "(0,", "7,", "16)"]
 
@@ -73,7 +103,10 @@ def test_corpus_commands(run, chorales):
     info = run("corpus", "info", "chorales", "--only", "metre=3/4")
     assert f"{len(chorales.select(metre='3/4'))} pieces" in info
     assert "Terms: " in info
-    assert any({"bach/bwv244.54", "bach/bwv244.44"} <= set(group["pieces"]) for group in run("corpus", "duplicates", "chorales", "--json")["groups"])
+    assert any(
+        {"bach/bwv244.54", "bach/bwv244.44"} <= set(group["pieces"])
+        for group in run("corpus", "duplicates", "chorales", "--json")["groups"]
+    )
 
 
 @pytest.mark.parametrize(

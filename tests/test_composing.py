@@ -25,7 +25,9 @@ def joined(request, chorales, tmp_path_factory):
     """A small model of chorales and lead sheets together."""
     folder = tmp_path_factory.mktemp("jigs")
     for place in range(4):
-        (folder / f"{place}.abc").write_text(f"X:1\nM:6/8\nL:1/8\nK:G\n{JIG.replace('GAB', 'G' + 'ABDE'[place] + 'B')}\n")
+        (folder / f"{place}.abc").write_text(
+            f"X:1\nM:6/8\nL:1/8\nK:G\n{JIG.replace('GAB', 'G' + 'ABDE'[place] + 'B')}\n"
+        )
     return KINDS[request.param](random_state=0, **SMALL[request.param]).fit([folder, chorales[:6]])
 
 
@@ -54,7 +56,10 @@ def test_a_composition_is_an_original_score(model):
 def test_a_melody_is_kept_and_not_held_against_the_piece(model, chorales):
     source = chorales["bwv244.44"]
     result = mc.compose(model, melody=source, random_state=0)
-    top, given = (piece.notes[piece.notes["part"] == 0][["onset", "duration", "pitch"]].tolist() for piece in (result.piece, source))
+    top, given = (
+        piece.notes[piece.notes["part"] == 0][["onset", "duration", "pitch"]].tolist()
+        for piece in (result.piece, source)
+    )
     assert top == given
     assert (result.report.verdict, result.piece.voices) == ("original", 4)
     assert result.report.borrowed_share > 0.9
@@ -105,7 +110,16 @@ def test_composing_gives_up_and_lists_what_it_rejected(shipped):
 
 
 @pytest.mark.parametrize(
-    "wish", [{"bars": 0}, {"key": "H"}, {"mode": "lydian"}, {"metre": "3/5"}, {"texture": "fugue"}, {"temperature": -1}, {"barz": 3}]
+    "wish",
+    [
+        {"bars": 0},
+        {"key": "H"},
+        {"mode": "lydian"},
+        {"metre": "3/5"},
+        {"texture": "fugue"},
+        {"temperature": -1},
+        {"barz": 3},
+    ],
 )
 def test_a_wrong_wish_is_our_error(shipped, wish):
     with pytest.raises(mc.M21ComposeError):
@@ -116,7 +130,10 @@ def test_quality_counts_what_a_teacher_would_mark(abc, chorales):
     """Soprano and bass move in octaves twice, tenor and bass in fifths once, and the tenor ends above the alto."""
     faulty = abc("V:1\nc d e2|\nV:2\nE F G2|\nV:3\nG, A, c2|\nV:4\nC, D, E,2|")
     figures = mc.quality([faulty], chorales[:5]).composed.figures
-    counts = [figures[f"{name}_per_100_chords"] for name in ("parallel_octaves", "parallel_fifths", "crossings", "out_of_range")]
+    counts = [
+        figures[f"{name}_per_100_chords"]
+        for name in ("parallel_octaves", "parallel_fifths", "crossings", "out_of_range")
+    ]
     assert np.array(counts) * 3 / 100 == pytest.approx([2, 1, 1, 1])
     assert mc.quality([abc(AIR)], [abc(AIR)]).overlaps == pytest.approx({"intervals": 1, "durations": 1, "shapes": 1})
     assert mc.quality([abc(AIR)], [abc(AIR[:-4] + "B4|]", "open")]).to_dict()["real"]["ends_on_tonic"] == 0

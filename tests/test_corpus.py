@@ -21,9 +21,14 @@ def server(tmp_path, monkeypatch):
     """Stands in for Nottingham's address."""
     (served := tmp_path / "served").mkdir()
     (served / "jigs.abc").write_bytes(TUNES)
-    httpd = http.server.HTTPServer(("127.0.0.1", 0), functools.partial(http.server.SimpleHTTPRequestHandler, directory=served))
+    httpd = http.server.HTTPServer(
+        ("127.0.0.1", 0), functools.partial(http.server.SimpleHTTPRequestHandler, directory=served)
+    )
     threading.Thread(target=httpd.serve_forever, daemon=True).start()
-    local = {"address": f"http://127.0.0.1:{httpd.server_port}/", "checksums": {"jigs.abc": hashlib.sha256(TUNES).hexdigest()}}
+    local = {
+        "address": f"http://127.0.0.1:{httpd.server_port}/",
+        "checksums": {"jigs.abc": hashlib.sha256(TUNES).hexdigest()},
+    }
     monkeypatch.setitem(manifests(), "nottingham", dataclasses.replace(manifests()["nottingham"], **local))
     monkeypatch.setenv("M21COMPOSE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -22,7 +22,9 @@ def words(svg, kind):
     return ["".join(group.itertext()) for group in svg.iterfind(f".//{SVG}g[@class='{kind}']")]
 
 
-@pytest.mark.parametrize("options", [{}, {"layout": "stacked"}, {"width": 85, "layout": "stacked"}, {"transpose": True}])
+@pytest.mark.parametrize(
+    "options", [{}, {"layout": "stacked"}, {"width": 85, "layout": "stacked"}, {"transpose": True}]
+)
 def test_the_marks_are_the_regions(passion, options):
     check_figure(passion, **options)
 
@@ -40,7 +42,10 @@ def test_streams_pianos_and_different_metres(abc):
 def test_a_teacher_keeps_its_own_notation(passion, tmp_path):
     svg = drawn(passion, tmp_path)
     assert "Haupt" in words(svg, "syl")
-    assert {(group.get("data-region"), group.get("data-side")) for group in svg.iterfind(".//*[@class='region']")} == {("a", "a"), ("a", "b")}
+    assert {(group.get("data-region"), group.get("data-side")) for group in svg.iterfind(".//*[@class='region']")} == {
+        ("a", "a"),
+        ("a", "b"),
+    }
     assert "bars 0–12 / bars 0–12; −3 semitones" in words(svg, "legend")[0]
 
 
@@ -52,7 +57,9 @@ def test_a_changed_file_is_not_engraved_for_the_piece(abc):
 
 def test_abc_gets_its_dots_accidentals_ties_and_tuplets(abc):
     score = written(mc.chordify(abc("^F3/2 F/ (3=F/G/A/ B-|B5/2 z3/2|"))).score
-    notes = [(note.findtext("type"), len(note.findall("dot")), note.findtext("accidental")) for note in score.iter("note")]
+    notes = [
+        (note.findtext("type"), len(note.findall("dot")), note.findtext("accidental")) for note in score.iter("note")
+    ]
     assert notes[:3] == [("quarter", 1, "sharp"), ("eighth", 0, None), ("eighth", 0, "natural")]
     assert notes[-3:] == [("half", 0, None), ("eighth", 0, None), ("quarter", 1, None)]
     assert score.xpath("//tied/@type") == ["start", "stop", "start", "stop"]
@@ -71,7 +78,9 @@ def test_corresponding_bars_face_each_other(chorales, tmp_path):
     source = planting.joined([chorales[0]])[0]
     piece = planting.joined([planting.excerpt(chorales[9], 1, 7), planting.excerpt(source, 1, len(source.bars))])[0]
     svg = drawn(mc.compare(piece, source), tmp_path)
-    rows = {name: list(bar.iterancestors())[-4] for bar in svg.iterfind(".//*[@class='measure']") if (name := bar.get("id"))}
+    rows = {
+        name: list(bar.iterancestors())[-4] for bar in svg.iterfind(".//*[@class='measure']") if (name := bar.get("id"))
+    }
     assert all(rows[f"p0-m{index + 6}"] is rows[f"p1-m{index}"] for index in range(4, len(source.bars)))
 
 
@@ -111,7 +120,9 @@ def test_accidentals_in_text_are_unicode(abc, tmp_path):
 
 def test_threads_get_the_same_figure(passion, tmp_path):
     with ThreadPoolExecutor(3) as pool:
-        assert len({path.read_bytes() for path in pool.map(passion.write, [tmp_path / f"{n}.svg" for n in range(3)])}) == 1
+        assert (
+            len({path.read_bytes() for path in pool.map(passion.write, [tmp_path / f"{n}.svg" for n in range(3)])}) == 1
+        )
 
 
 def test_a_crash_in_verovio_is_an_error_here(passion):

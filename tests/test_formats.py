@@ -4,10 +4,9 @@ import re
 import shutil
 import subprocess
 from dataclasses import replace
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
+from figure_checks import musicxml_schema
 from lxml import etree
 from music21 import converter, note
 from pypdf import PdfReader
@@ -16,24 +15,11 @@ from tunes import AIR, CASES, JIG, JIG_FIELDS, plain
 import m21compose as mc
 
 AWKWARD = '=1+1 <b>Tom & "Jerry"</b> 50% $x_1$ 荒城の月'
-LINK = """<schema xmlns="http://www.w3.org/2001/XMLSchema" targetNamespace="http://www.w3.org/1999/xlink">{}</schema>"""
 
 
 @pytest.fixture(scope="module")
-def schema():
-    """MusicXML 4.0, with local stand-ins for its two imports."""
-    folder = Path(find_spec("musicxml").origin).parent / "generate_classes"
-
-    class Local(etree.Resolver):
-        def resolve(self, url, _public, context):
-            if url.endswith("xlink.xsd"):
-                names = ("href", "type", "role", "title", "show", "actuate")
-                return self.resolve_string(LINK.format("".join(f'<attribute name="{name}"/>' for name in names)), context)
-            return self.resolve_filename(str(folder / url.rpartition("/")[2]), context)
-
-    parser = etree.XMLParser(no_network=True)
-    parser.resolvers.add(Local())
-    return etree.XMLSchema(etree.parse(str(folder / "musicxml_4_0.xsd"), parser))
+def schema(tmp_path_factory):
+    return musicxml_schema(tmp_path_factory.mktemp("schema"))
 
 
 @pytest.fixture
@@ -68,7 +54,12 @@ def test_musescore_keeps_the_marks(passion, tmp_path, monkeypatch):
         pytest.skip("MuseScore 3 is not installed")
     for name, value in {"QT_QPA_PLATFORM": "offscreen", "HOME": str(tmp_path)}.items():
         monkeypatch.setenv(name, value)
-    subprocess.run([program, "-o", tmp_path / "out.mscx", passion.write(tmp_path / "pair.musicxml")], check=True, capture_output=True, timeout=120)
+    subprocess.run(
+        [program, "-o", tmp_path / "out.mscx", passion.write(tmp_path / "pair.musicxml")],
+        check=True,
+        capture_output=True,
+        timeout=120,
+    )
     opened = etree.parse(tmp_path / "out.mscx")
     assert len(opened.xpath("//Note[color[@r=0 and @g=114 and @b=178]]")) == len(opened.xpath("//Note")) > 300
 
@@ -103,13 +94,17 @@ def test_png_has_its_resolution(awkward, tmp_path):
 
 def test_a_title_stays_text(awkward, tmp_path):
     for suffix in ("svg", "musicxml", "mei", "html"):
-        document = etree.parse(awkward.write(tmp_path / f"pair.{suffix}"), etree.HTMLParser() if suffix == "html" else None)
+        document = etree.parse(
+            awkward.write(tmp_path / f"pair.{suffix}"), etree.HTMLParser() if suffix == "html" else None
+        )
         assert AWKWARD in "".join(document.getroot().itertext())
         assert not document.xpath("//*[local-name() = 'b']")
     with awkward.write(tmp_path / "pair.csv").open(encoding="utf-8-sig") as file:
         [row] = csv.DictReader(file)
     assert (row["title_a"], row["transposition"]) == (f"'{AWKWARD}", "3")
-    assert r"\textless{}b\textgreater{}Tom \& \texttt{\char34}Jerry" in (table := awkward.write(tmp_path / "pair.tex").read_text("utf-8"))
+    assert r"\textless{}b\textgreater{}Tom \& \texttt{\char34}Jerry" in (
+        table := awkward.write(tmp_path / "pair.tex").read_text("utf-8")
+    )
     assert r"50\% \$x\_1\$" in table
 
 
@@ -133,7 +128,9 @@ def test_a_saved_report_needs_neither_file_nor_corpus(abc, tmp_path):
 
 
 def test_a_composition_records_how_it_was_made(shipped, chorales, tmp_path):
-    record = json.loads(mc.compose(shipped, bars=4, random_state=5).report.write(tmp_path / "r.json").read_text("utf-8"))
+    record = json.loads(
+        mc.compose(shipped, bars=4, random_state=5).report.write(tmp_path / "r.json").read_text("utf-8")
+    )
     assert (record["settings"]["seed"], record["settings"]["steering"]) == (5, {"bars": 4})
     assert (record["corpus"]["checksum"], record["versions"]["m21compose"]) == (chorales.checksum, mc.__version__)
 
@@ -144,7 +141,9 @@ def test_the_chord_staff_is_labelled(tmp_path, schema):
     assert score.xpath("part[5]//lyric/text/text()")[:2] == ["0.7.16", "57"]
 
 
-@pytest.mark.parametrize(("name", "options"), [("pair.doc", {}), ("pair.svg", {"page": "b7"}), ("pair.svg", {"widht": 80})])
+@pytest.mark.parametrize(
+    ("name", "options"), [("pair.doc", {}), ("pair.svg", {"page": "b7"}), ("pair.svg", {"widht": 80})]
+)
 def test_a_wrong_format_or_option_writes_nothing(passion, tmp_path, name, options):
     with pytest.raises(mc.M21ComposeError):
         passion.write(tmp_path / name, **options)

@@ -48,12 +48,18 @@ def test_training_helps_and_an_unseen_shape_can_be_spelt(shipped, small, chorale
 def test_one_seed_gives_one_model_and_one_piece(small, chorales):
     before = torch.random.get_rng_state()
     again = clone(small).fit(chorales[:10])
-    assert again.sample(2, bars=4, random_state=3) == small.sample(2, bars=4, random_state=3) != small.sample(2, bars=4, random_state=4)
+    assert (
+        again.sample(2, bars=4, random_state=3)
+        == small.sample(2, bars=4, random_state=3)
+        != small.sample(2, bars=4, random_state=4)
+    )
     assert torch.equal(before, torch.random.get_rng_state())
 
 
 def test_early_stopping_keeps_the_best(chorales):
-    model = mc.LSTMComposer(**SMALL | {"hidden_size": 64, "max_updates": 300, "max_epochs": 999, "patience": 2, "learning_rate": 0.02})
+    model = mc.LSTMComposer(
+        **SMALL | {"hidden_size": 64, "max_updates": 300, "max_epochs": 999, "patience": 2, "learning_rate": 0.02}
+    )
     model.fit(chorales[:1], validation=chorales[1:3])
     assert model.history_[-1].updates < 300
     assert -model.score(chorales[1:3]) == pytest.approx(min(check.held_out for check in model.history_), rel=0.01)
@@ -80,7 +86,9 @@ def test_a_saved_model_is_the_same_model(small, chorales, tmp_path):
     assert list(loaded.teachers()) == list(chorales[:10])
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:-1] + bytes([data[-1] ^ 1]), lambda data: b"\x80\x04K\x01."])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-9], lambda data: data[:-1] + bytes([data[-1] ^ 1]), lambda data: b"\x80\x04K\x01."]
+)
 def test_a_damaged_model_is_refused(small, tmp_path, damage):
     path = small.save(tmp_path / "small.model")
     path.write_bytes(damage(path.read_bytes()))

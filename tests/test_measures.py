@@ -13,7 +13,9 @@ from m21compose.similarity.smith_waterman import traceback
 
 steps = st.tuples(st.sampled_from([(), (0,), (0, 4, 7), (0, 3, 7), (0, 66)]), st.sampled_from([30, 32, 35, 37, 42]))
 pieces = st.lists(steps, min_size=1, max_size=14).map(
-    lambda rows: mc.Piece.from_shapes([shape for shape, _ in rows], [height if shape else None for shape, height in rows])
+    lambda rows: mc.Piece.from_shapes(
+        [shape for shape, _ in rows], [height if shape else None for shape, height in rows]
+    )
 )
 
 
@@ -30,7 +32,9 @@ def test_the_four_measures_equal_brute_force(a, b, first_note):
 def test_a_search_equals_brute_force(piece, others, measure):
     reference = brute_force.d if measure == "D" else brute_force.smith_waterman
     matches = mc.load_corpus(others).nearest(piece, k=12, measure=measure)
-    assert [match.value for match in matches] == pytest.approx(sorted((reference(piece, other) for other in others), reverse=True))
+    assert [match.value for match in matches] == pytest.approx(
+        sorted((reference(piece, other) for other in others), reverse=True)
+    )
 
 
 @given(pieces, pieces)
@@ -54,7 +58,9 @@ def test_two_grids_become_one(abc):
 
 def test_ratings_give_numpys_line(abc):
     original = abc(AIR)
-    versions = [abc(AIR.replace(old, "F", count), f"v{count}{old}") for old, count in (("G", 0), ("G", 2), ("G", 9), ("A", 9))]
+    versions = [
+        abc(AIR.replace(old, "F", count), f"v{count}{old}") for old, count in (("G", 0), ("G", 2), ("G", 9), ("A", 9))
+    ]
     ratings = [3, [2.5, 2.7], 1.2, 2.1]
     fit = mc.fit_ratings([(original, version) for version in versions], ratings)["D"]
     values = [brute_force.d(mc.chordify(original), mc.chordify(version)) for version in versions]

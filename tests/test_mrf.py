@@ -1,4 +1,5 @@
 import itertools
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -21,7 +22,9 @@ BAR = 4
 
 
 def feature(*conditions, any_key=False):
-    return Feature.of(((BAR_AFTER if time == "bar" else HERE + time, lane, on) for time, lane, on in conditions), any_key)
+    return Feature.of(
+        ((BAR_AFTER if time == "bar" else HERE + time, lane, on) for time, lane, on in conditions), any_key
+    )
 
 
 TABLE_1 = {
@@ -41,8 +44,13 @@ TERMS = [Term(one, weight, 0) for one, weight in zip(
 
 def lattice_of(*pieces):
     """Each piece is a list of sets of pitch classes."""
-    words = [[sum(1 << tone for tone in chord) | (step % BAR == 0) << DOWNBEAT for step, chord in enumerate(piece)] for piece in pieces]
-    return Lattice.joining([Strip(np.array(own), np.full(len(own), BAR), np.arange(len(own), dtype=float)) for own in words])
+    words = [
+        [sum(1 << tone for tone in chord) | (step % BAR == 0) << DOWNBEAT for step, chord in enumerate(piece)]
+        for piece in pieces
+    ]
+    return Lattice.joining(
+        [Strip(np.array(own), np.full(len(own), BAR), np.arange(len(own), dtype=float)) for own in words]
+    )
 
 
 def energy(piece, terms):
@@ -51,14 +59,19 @@ def energy(piece, terms):
     def holds(step, lane, on, turn):
         if lane == BOUNDARY:
             return step in (-1, len(piece))
-        return 0 <= step < len(piece) and on == (step % BAR == 0 if lane == DOWNBEAT else (lane + turn) % 12 in piece[step])
+        return 0 <= step < len(piece) and on == (
+            step % BAR == 0 if lane == DOWNBEAT else (lane + turn) % 12 in piece[step]
+        )
 
     return sum(
         term.weight
         for term in terms
         for step in range(len(piece))
         for turn in range(12 if term.feature.any_key else 1)
-        if all(holds(step + (BAR if slot == BAR_AFTER else slot - HERE), lane, on, turn) for slot, lane, on in term.feature.conditions)
+        if all(
+            holds(step + (BAR if slot == BAR_AFTER else slot - HERE), lane, on, turn)
+            for slot, lane, on in term.feature.conditions
+        )
     )
 
 
@@ -67,7 +80,9 @@ pieces = st.lists(st.sets(st.sampled_from([C, D, E, F, G])), min_size=1, max_siz
 
 @given(pieces)
 def test_conditionals_equal_enumeration(piece):
-    flipped = [[*piece[:step], piece[step] ^ {tone}, *piece[step + 1 :]] for step in range(len(piece)) for tone in range(12)]
+    flipped = [
+        [*piece[:step], piece[step] ^ {tone}, *piece[step + 1 :]] for step in range(len(piece)) for tone in range(12)
+    ]
     exact = [-np.logaddexp(0, energy(other, TERMS) - energy(piece, TERMS)) for other in flipped]
     assert log_chances(Field(lattice_of(piece)).margins(TERMS)) == pytest.approx(exact, abs=1e-5)
 
@@ -84,7 +99,13 @@ def test_the_sampler_equals_enumeration(whole_chords):
         runs = runs[1:]
         runs["first"][0] = 0
     placements = annealing.Placements.of(TERMS)
-    drawn = np.searchsorted(words, [annealing.anneal(placements, lattice, runs, np.ones(8), random, words if whole_chords else None) for _ in range(6000)])
+    drawn = np.searchsorted(
+        words,
+        [
+            annealing.anneal(placements, lattice, runs, np.ones(8), random, words if whole_chords else None)
+            for _ in range(6000)
+        ],
+    )
     for pair in ([0, 1], [1, 2], [0, 4], [3, 4]):
         wanted = np.bincount(np.array(states)[:, pair] @ [4, 1], exact / exact.sum(), 16)
         assert np.bincount(drawn[:, pair] @ [4, 1], minlength=16) / len(drawn) == pytest.approx(wanted, abs=0.02)
@@ -92,7 +113,11 @@ def test_the_sampler_equals_enumeration(whole_chords):
 
 def random_field():
     random = np.random.default_rng(1)
-    return Field(lattice_of(*([set(np.flatnonzero(random.random(6) < 0.4).tolist()) for _ in range(9)] for _ in range(3))), 0.5, TERMS)
+    return Field(
+        lattice_of(*([set(np.flatnonzero(random.random(6) < 0.4).tolist()) for _ in range(9)] for _ in range(3))),
+        0.5,
+        TERMS,
+    )
 
 
 def test_the_gradient_equals_finite_differences():
@@ -101,7 +126,9 @@ def test_the_gradient_equals_finite_differences():
 
 
 @pytest.mark.parametrize("parent", [TERMS[1].feature, TERMS[6].feature])
-@pytest.mark.parametrize("added", [(HERE + 1, F, True), (HERE - 2, E, False), (HERE - 1, BOUNDARY, True), (HERE, DOWNBEAT, False)])
+@pytest.mark.parametrize(
+    "added", [(HERE + 1, F, True), (HERE - 2, E, False), (HERE - 1, BOUNDARY, True), (HERE, DOWNBEAT, False)]
+)
 def test_a_candidate_is_weighed_as_if_it_were_there(parent, added):
     field = random_field()
     around, child = Surroundings(field.lattice), Feature(parent.conditions | {added}, parent.any_key)
@@ -114,23 +141,53 @@ def test_a_candidate_is_weighed_as_if_it_were_there(parent, added):
 
 @given(st.floats(0.01, 0.99), st.floats(0.01, 0.99))
 def test_the_closed_form_gain_is_the_optimum(observed, expected):
-    best = minimize_scalar(lambda alpha: np.log(1 - expected + expected * np.exp(alpha)) - alpha * observed, bounds=(-12, 12))
+    best = minimize_scalar(
+        lambda alpha: np.log(1 - expected + expected * np.exp(alpha)) - alpha * observed, bounds=(-12, 12)
+    )
     assert closed_form_gain(observed, expected) == pytest.approx(-best.fun, abs=1e-6)
 
 
-@pytest.mark.parametrize(("grow", "batch"), [(published_round, 1), (batched_round, 4)])
-def test_induction_finds_the_six_kinds_of_table_1(grow, batch):
+def all_present(one):
+    """Beside the feature that it grew from, a condition says the same as its opposite with the opposite weight."""
+    return Feature.of(((slot, lane, True) for slot, lane, _ in one.conditions), one.any_key).identity()
+
+
+def drawn_from(terms, length, count):
+    placements, blank, random = annealing.Placements.of(terms), lattice_of([set()] * length), np.random.default_rng(0)
+    drawn = [
+        annealing.anneal(placements, blank, annealing.free_runs(length), np.ones(25), random) for _ in range(count)
+    ]
+    return lattice_of(*([{tone for tone in range(12) if word >> tone & 1} for word in words] for words in drawn))
+
+
+def test_batched_induction_recovers_planted_features_and_their_weights():
+    planted = [
+        Term(feature((0, C, True), (2, D, True), any_key=True), 1.0, 0),
+        Term(feature((0, E, True), ("bar", F, True)), -1.5, 0),
+        Term(feature((0, G, True), (0, DOWNBEAT, True)), 1.2, 0),
+        Term(feature((0, C, True), any_key=True), -1.5, 0),
+    ]
+    lattice = drawn_from(planted, 40, 300)
+    terms, _, _ = induce(lattice, None, batched_round, 12, 1, 1.0)
+    weights = Counter()
+    for term in terms:
+        absences = sum(not on for _, _, on in term.feature.conditions)
+        weights[all_present(term.feature)] += (-1) ** absences * term.weight
+    assert [weights[term.feature.identity()] for term in planted[:3]] == pytest.approx([1.0, -1.5, 1.2], abs=0.2)
+
+
+def test_induction_finds_the_six_kinds_of_table_1():
     quiet = [Term(feature((0, tone, True)), weight, 0) for tone, weight in ((C, -4), (E, -1.5), (F, -1.5))]
-    planted = annealing.Placements.of([*quiet, *(Term(one, weight, 0) for one, weight in TABLE_1.values()), Term(feature((0, C, True), (0, F, True)), -1, 0)])
-    blank, runs, random = lattice_of([set()] * 6), annealing.free_runs(6), np.random.default_rng(0)
-    drawn = [annealing.anneal(planted, blank, runs, np.ones(25), random) for _ in range(1500)]
-    lattice = lattice_of(*([{tone for tone in range(12) if word >> tone & 1} for word in words] for words in drawn))
-    terms, _, _ = induce(lattice, None, grow, 24, batch, 0.0)
-    # A condition and its opposite say the same, given the features that they grew from.
-    found = {Feature.of((slot, lane, True) for slot, lane, _ in term.feature.conditions).identity() for term in terms}
+    planted = [
+        *quiet,
+        *(Term(one, weight, 0) for one, weight in TABLE_1.values()),
+        Term(feature((0, C, True), (0, F, True)), -1, 0),
+    ]
+    terms, _, _ = induce(drawn_from(planted, 6, 1500), None, published_round, 24, 1, 0.0)
+    found = {all_present(term.feature) for term in terms}
     for text, (one, weight) in TABLE_1.items():
         assert describe(one, weight) == text
-        assert Feature.of((slot, lane, True) for slot, lane, _ in one.conditions).identity() in found, text
+        assert all_present(one) in found, text
 
 
 @pytest.fixture(scope="module")
@@ -158,11 +215,14 @@ def test_a_saved_field_is_the_same_field(field, chorales, tmp_path):
     assert loaded.features_[0].bars == field.features_[0].bars
 
 
-def test_fixed_bars_are_kept_and_the_rest_rewritten(field, chorales):
-    source = chorales["bwv66.6"] if "bach/bwv66.6" in [piece.id for piece in chorales] else mc.chordify("bach/bwv66.6")
+def test_fixed_bars_are_kept_and_the_rest_rewritten(field):
+    source = mc.chordify("bach/bwv66.6")
     [piece] = field.sample(fixed=source, rewrite="3-4", random_state=0)
     start, end = source.bars["onset"][np.isin(source.bars["number"], (3, 5))]
-    kept, rewritten = ([[note for note in plain(one) if (start <= note[0] < end) == inside] for one in (source, piece)] for inside in (False, True))
+    kept, rewritten = (
+        [[note for note in plain(one) if (start <= note[0] < end) == inside] for one in (source, piece)]
+        for inside in (False, True)
+    )
     assert kept[0] == kept[1]
     assert rewritten[0] != rewritten[1]
     assert sum(length for _, length, _ in rewritten[1]) == 4 * (end - start)
@@ -171,14 +231,18 @@ def test_fixed_bars_are_kept_and_the_rest_rewritten(field, chorales):
 def test_single_notes_can_be_fixed(field, abc):
     sketch = abc("V:1\nz4|z2 e2|z4|z4|\nV:2\nz4|z4|z4|z4|\nV:3\nz G, z2|z4|z4|z4|\nV:4\nz4|z4|F,,2 z2|z4|")
     [piece] = field.sample(fixed=sketch, key="C", random_state=0)
-    assert {(6, 2, 76, 0), (1, 1, 55, 2), (8, 2, 41, 3)} <= set(piece.notes[["onset", "duration", "pitch", "part"]].tolist())
+    assert {(6, 2, 76, 0), (1, 1, 55, 2), (8, 2, 41, 3)} <= set(
+        piece.notes[["onset", "duration", "pitch", "part"]].tolist()
+    )
     assert [piece.notes["duration"][piece.notes["part"] == part].sum() for part in range(4)] == [16] * 4
 
 
 def test_a_lead_sheet_is_rewritten_in_part(abc):
     path = abc(JIG, **JIG_FIELDS)
     [piece] = mc.MRFComposer(random_state=0).fit(path).sample(fixed=path, rewrite=[2], random_state=1)
-    assert [note for note in plain(piece) if 6.5 <= note[0] < 24] == [note for note in plain(mc.chordify(path)) if 6.5 <= note[0] < 24]
+    assert [note for note in plain(piece) if 6.5 <= note[0] < 24] == [
+        note for note in plain(mc.chordify(path)) if 6.5 <= note[0] < 24
+    ]
     assert piece.voices == 1
 
 
@@ -190,10 +254,14 @@ def test_pieces_do_not_fall_into_a_loop(field):
 
 def test_the_papers_field_keeps_the_modes_apart(chorales, abc):
     model = mc.MRFComposer.paper(max_features=15, random_state=0).fit(chorales[:30])
-    assert [sum(rule.description.startswith(f"In {mode}") for rule in model.features_) for mode in ("major", "minor")] == [15, 15]
+    assert [
+        sum(rule.description.startswith(f"In {mode}") for rule in model.features_) for mode in ("major", "minor")
+    ] == [15, 15]
     assert model.lattice(abc("C2 z E/G/|")).columns == 3
     for mode, third in (("major", 4), ("minor", 3)):
-        tones = np.bincount(np.concatenate([piece.notes["pitch"] % 12 for piece in model.sample(4, key="C", mode=mode)]), minlength=12)
+        tones = np.bincount(
+            np.concatenate([piece.notes["pitch"] % 12 for piece in model.sample(4, key="C", mode=mode)]), minlength=12
+        )
         assert tones[third] > tones[7 - third]
 
 

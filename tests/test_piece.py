@@ -82,10 +82,14 @@ def test_the_chord_staff_carries_shape_and_height():
     chords = piece.to_stream(chords=True)[chord.Chord]
     assert (chords[0].editorial.shape, chords[0].editorial.height) == ((0, 7, 16), 57)
     for item in chords:
-        assert sorted(pitch.midi for pitch in item.pitches) == [item.editorial.height + tone for tone in item.editorial.shape]
+        assert sorted(pitch.midi for pitch in item.pitches) == [
+            item.editorial.height + tone for tone in item.editorial.shape
+        ]
 
 
-@pytest.mark.parametrize(("body", "grid"), [("C D E F|", 1), ("C/4D/4E/4F/4 G3|", 0.25), ("(3C/D/E/ (3F/G/A/ B2|", 1 / 3)])
+@pytest.mark.parametrize(
+    ("body", "grid"), [("C D E F|", 1), ("C/4D/4E/4F/4 G3|", 0.25), ("(3C/D/E/ (3F/G/A/ B2|", 1 / 3)]
+)
 def test_the_default_grid_is_the_coarsest_that_fits(abc, body, grid):
     assert mc.chordify(abc(body)).grid == pytest.approx(grid)
 

@@ -30,7 +30,9 @@ def test_music21s_converters_stay(registered, tmp_path):
 def test_write_and_show(registered, tmp_path, monkeypatch):
     score = corpus.parse("bwv244.54")
     assert 'class="note"' in score.write("m21compose.svg", tmp_path / "alone.svg").read_text("utf-8")
-    assert 'class="region"' in score.write("m21compose.svg", tmp_path / "pair", against="bach/bwv244.44").read_text("utf-8")
+    assert 'class="region"' in score.write("m21compose.svg", tmp_path / "pair", against="bach/bwv244.44").read_text(
+        "utf-8"
+    )
     opened = []
     monkeypatch.setattr(webbrowser, "open", opened.append)
     score.show("m21compose.pdf")

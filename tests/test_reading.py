@@ -64,13 +64,22 @@ def test_playing_order(abc, body, played):
 
 @pytest.mark.parametrize(
     ("symbol", "classes"),
-    [("Cd", [0, 3, 6]), ("Ca", [0, 4, 8]), ("C/e", [4, 7, 0]), ("D/f+", [6, 9, 2]), ("Gm/bb", [10, 2, 7]), ("(A7)", [9, 1, 4, 7])],
+    [
+        ("Cd", [0, 3, 6]),
+        ("Ca", [0, 4, 8]),
+        ("C/e", [4, 7, 0]),
+        ("D/f+", [6, 9, 2]),
+        ("Gm/bb", [10, 2, 7]),
+        ("(A7)", [9, 1, 4, 7]),
+    ],
 )
 def test_nottinghams_chord_symbols(symbol, classes):
     assert [pitch % 12 for pitch, _ in parse_symbol(symbol).voicing()] == classes
 
 
-@pytest.mark.parametrize("work", ["bach/bwv244.44", "bach/bwv1.6", "schoenberg/opus19/movement2", "leadSheet/fosterBrownHair"])
+@pytest.mark.parametrize(
+    "work", ["bach/bwv244.44", "bach/bwv1.6", "schoenberg/opus19/movement2", "leadSheet/fosterBrownHair"]
+)
 def test_a_file_and_music21s_stream_of_it_agree(work):
     assert plain(mc.chordify(work)) == plain(mc.chordify(corpus.parse(work)))
 
@@ -98,7 +107,10 @@ def test_what_is_not_music_is_refused_by_name(tmp_path, suffix, content):
         mc.chordify(path)
 
 
-@pytest.mark.parametrize("name", ["xml_voices_ties.musicxml", "xml_lead_sheet.MXL", "midi_humanised.mid", "kern_expansion.krn", "mei_endings.mei"])
+@pytest.mark.parametrize(
+    "name",
+    ["xml_voices_ties.musicxml", "xml_lead_sheet.MXL", "midi_humanised.mid", "kern_expansion.krn", "mei_endings.mei"],
+)
 def test_a_truncated_file_is_refused(tmp_path, name):
     content = (CASES / name).read_bytes()
     (tmp_path / name).write_bytes(content[: 2 * len(content) // 3])
@@ -117,7 +129,10 @@ def test_no_entity_is_resolved(tmp_path):
 
 
 def test_limits(tmp_path, abc):
-    with zipfile.ZipFile(tmp_path / "bomb.mxl", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, archive.open("a.xml", "w") as member:
+    with (
+        zipfile.ZipFile(tmp_path / "bomb.mxl", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("a.xml", "w") as member,
+    ):
         for _ in range(201):
             member.write(b" " * 1_000_000)
     with (tmp_path / "huge.mid").open("wb") as file:
@@ -146,4 +161,8 @@ def test_nottingham_agrees_with_abc2midi(nottingham):
 
 
 def test_the_rolls_keep_their_splits(data):
-    assert {name: len(part) for name, part in mc.load_corpus("jsb-rolls").splits.items()} == {"train": 229, "valid": 76, "test": 77}
+    assert {name: len(part) for name, part in mc.load_corpus("jsb-rolls").splits.items()} == {
+        "train": 229,
+        "valid": 76,
+        "test": 77,
+    }

@@ -9,7 +9,9 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 
 import m21compose as mc
 
-FLAGS = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+FLAGS = (
+    "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+)
 COUNT_TONES = """
 window.tones = [];
 const start = OscillatorNode.prototype.start;
@@ -26,7 +28,12 @@ def browser(tmp_path_factory, chorales):
     options = webdriver.ChromeOptions()
     options.binary_location = chromium
     as_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in [*FLAGS.split(), "disable-dev-shm-usage", f"user-data-dir={folder / 'profile'}", *["no-sandbox"] * as_root]:
+    for flag in [
+        *FLAGS.split(),
+        "disable-dev-shm-usage",
+        f"user-data-dir={folder / 'profile'}",
+        *["no-sandbox"] * as_root,
+    ]:
         options.add_argument(f"--{flag}")
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as window:
         window.address = mc.trace("bach/bwv244.54", chorales).write(folder / "report.html").as_uri()
@@ -48,8 +55,18 @@ def lit_notes(page):
 
 def test_it_stands_alone(page):
     assert page.execute_script("return performance.getEntriesByType('resource').length") == 0
-    assert page.execute_script("return [...document.images].every(image => image.naturalWidth > 0) && document.images.length") > 5
-    assert page.execute_script("const ids = [...document.querySelectorAll('[id]')].map(e => e.id); return ids.length - new Set(ids).size") == 0
+    assert (
+        page.execute_script(
+            "return [...document.images].every(image => image.naturalWidth > 0) && document.images.length"
+        )
+        > 5
+    )
+    assert (
+        page.execute_script(
+            "const ids = [...document.querySelectorAll('[id]')].map(e => e.id); return ids.length - new Set(ids).size"
+        )
+        == 0
+    )
     assert "copies from" in page.find_element(By.CLASS_NAME, "reason").text
 
 
@@ -76,6 +93,8 @@ def test_the_keyboard_switches_teacher_plays_and_stops(page):
 
 
 def test_a_narrow_screen_does_not_overflow(page):
-    page.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False})
+    page.execute_cdp_cmd(
+        "Emulation.setDeviceMetricsOverride", {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+    )
     assert page.execute_script("return document.documentElement.scrollWidth") <= 360
     page.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

@@ -14,4 +14,7 @@ AIR = "C2 E G|A2 F D|B, D G F|E2 z G|c B A ^F|G E C A,|D F B d|c4|]"
 
 def plain(piece):
     """Onset, duration and pitch of each note."""
-    return sorted((round(onset, 4), round(length, 4), pitch) for onset, length, pitch in piece.notes[["onset", "duration", "pitch"]].tolist())
+    return sorted(
+        (round(onset, 4), round(length, 4), pitch)
+        for onset, length, pitch in piece.notes[["onset", "duration", "pitch"]].tolist()
+    )

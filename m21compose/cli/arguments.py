@@ -39,7 +39,9 @@ def _command(commands: Any, name: str, help: str, run: str | None = None) -> arg
 def _reading(command: argparse.ArgumentParser, *, selects: bool = True) -> None:
     group = command.add_argument_group("reading")
     group.add_argument("--grid", type=fraction, metavar="QUARTERS", help="the length of a step, such as 0.5 or 1/3")
-    group.add_argument("--no-chord-symbols", dest="chord_symbols", action="store_false", help="leave chord symbols silent")
+    group.add_argument(
+        "--no-chord-symbols", dest="chord_symbols", action="store_false", help="leave chord symbols silent"
+    )
     if selects:
         group.add_argument(
             "--only", type=setting, action="append", default=[], metavar="NAME=VALUE",
@@ -49,24 +51,32 @@ def _reading(command: argparse.ArgumentParser, *, selects: bool = True) -> None:
 
 def _figures(command: argparse.ArgumentParser, outputs: str | None = _OUTPUTS) -> None:
     if outputs:
-        command.add_argument("--out", action="append", default=[], metavar="FILE", help=f"write {outputs}; may be repeated")
+        command.add_argument(
+            "--out", action="append", default=[], metavar="FILE", help=f"write {outputs}; may be repeated"
+        )
     group = command.add_argument_group("figures")
     group.add_argument("--layout", choices=["side-by-side", "stacked"])
     group.add_argument("--page", help="a4, a3, a5 or letter, or one of them with -landscape")
     group.add_argument("--width", type=float, metavar="MM", help="the figure's width, such as a journal's column")
     group.add_argument("--staff", type=float, metavar="MM", help="the height of a staff (5)")
-    group.add_argument("--context", type=int, metavar="BARS", help="show only the regions, with so many bars around them")
+    group.add_argument(
+        "--context", type=int, metavar="BARS", help="show only the regions, with so many bars around them"
+    )
     group.add_argument("--transpose", action="store_true", default=None, help="show the source at the piece's pitch")
     group.add_argument("--title", help='another heading, or "" for none')
     group.add_argument("--dpi", type=float, help="the resolution of a PNG (200)")
 
 
 def _view(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--view", default="auto", choices=["auto", "melody", "bass", "texture", "rhythm"], help="what to align")
+    command.add_argument(
+        "--view", default="auto", choices=["auto", "melody", "bass", "texture", "rhythm"], help="what to align"
+    )
 
 
 def _rule(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--rule", default="calibrated", choices=["calibrated", "band"], help="band: judge by the thesis's band of D")
+    command.add_argument(
+        "--rule", default="calibrated", choices=["calibrated", "band"], help="band: judge by the thesis's band of D"
+    )
 
 
 def _compose(commands: Any) -> None:
@@ -75,8 +85,16 @@ def _compose(commands: Any) -> None:
     command.add_argument("--model", default="lstm", metavar="lstm|mrf|FILE")
     command.add_argument("--count", type=int, default=1, help="how many pieces; several also get an index page")
     command.add_argument("--seed", type=int, help="the same seed gives the same piece")
-    command.add_argument("--out", default="compositions", metavar="DIR", help="earlier pieces there are kept (compositions)")
-    command.add_argument("--also", action="append", default=[], choices=["html", "pdf", "png", "mei", "csv", "tex"], help="a further format")
+    command.add_argument(
+        "--out", default="compositions", metavar="DIR", help="earlier pieces there are kept (compositions)"
+    )
+    command.add_argument(
+        "--also",
+        action="append",
+        default=[],
+        choices=["html", "pdf", "png", "mei", "csv", "tex"],
+        help="a further format",
+    )
     command.add_argument("--accept", default="original", choices=["original", "any"], help="the verdicts to keep")
     command.add_argument("--tries", type=int, default=20, help="the most drafts for one piece (20)")
     _rule(command)
@@ -107,7 +125,9 @@ def _analyses(commands: Any) -> None:
     _reading(command, selects=False)
     _figures(command)
 
-    command = _command(commands, "trace", "find where a piece's passages come from, and whether that is more than chance")
+    command = _command(
+        commands, "trace", "find where a piece's passages come from, and whether that is more than chance"
+    )
     command.add_argument("piece", metavar="PIECE", help=_PIECE)
     command.add_argument("--corpus", action="append", required=True, help=_CORPUS)
     command.add_argument(
@@ -119,7 +139,9 @@ def _analyses(commands: Any) -> None:
     _reading(command)
     _figures(command)
 
-    command = _command(commands, "chordify", "print a piece's shapes and heights, or write it with a labelled chord staff")
+    command = _command(
+        commands, "chordify", "print a piece's shapes and heights, or write it with a labelled chord staff"
+    )
     command.add_argument("piece", metavar="PIECE", help=_PIECE)
     _reading(command, selects=False)
     _figures(command, ".svg, .png, .pdf, .musicxml, .mei, .mid, .csv or .json")
@@ -136,7 +158,9 @@ def _models(commands: Any) -> None:
     command.add_argument("--out", required=True, metavar="FILE")
     command.add_argument("--seed", type=int, default=0)
     command.add_argument("--paper", action="store_true", help="the published configuration")
-    command.add_argument("--set", type=setting, action="append", default=[], metavar="NAME=VALUE", help="such as hidden_size=128")
+    command.add_argument(
+        "--set", type=setting, action="append", default=[], metavar="NAME=VALUE", help="such as hidden_size=128"
+    )
     _reading(command)
 
     command = _command(commands, "quality", "measure a model's pieces beside real ones that it has not seen")
@@ -144,7 +168,9 @@ def _models(commands: Any) -> None:
     command.add_argument("--corpus", action="append", required=True, help="the real pieces")
     command.add_argument("--count", type=int, default=100)
     command.add_argument("--seed", type=int, default=0)
-    command.add_argument("--out", action="append", default=[], metavar="FILE", help="plot the distributions: .svg, .png or .pdf")
+    command.add_argument(
+        "--out", action="append", default=[], metavar="FILE", help="plot the distributions: .svg, .png or .pdf"
+    )
     _reading(command)
 
     command = _command(commands, "rules", "list a random field's style rules, or those that tell two fields apart")
@@ -156,7 +182,9 @@ def _models(commands: Any) -> None:
 
 
 def _corpus(commands: Any) -> None:
-    actions = commands.add_parser("corpus", help="list, describe and examine corpora").add_subparsers(required=True, metavar="ACTION")
+    actions = commands.add_parser("corpus", help="list, describe and examine corpora").add_subparsers(
+        required=True, metavar="ACTION"
+    )
     _command(actions, "list", "list the named corpora", "corpus_list")
     for name, help in {
         "info": "show a corpus's credit, terms, grid and counts",
@@ -164,19 +192,25 @@ def _corpus(commands: Any) -> None:
         "families": "cluster a corpus into tune families",
     }.items():
         command = _command(actions, name, help, f"corpus_{name}")
-        command.add_argument("names", nargs="*", metavar="CORPUS", help="a named corpus, a composer, a folder or a file (chorales)")
+        command.add_argument(
+            "names", nargs="*", metavar="CORPUS", help="a named corpus, a composer, a folder or a file (chorales)"
+        )
         command.add_argument("--corpus", action="append", help=argparse.SUPPRESS)
         _reading(command)
         if name == "duplicates":
             command.add_argument("--splits", action="store_true", help="take each CORPUS as one split")
         elif name == "families":
             command.add_argument("--count", type=int, help="how many families")
-            command.add_argument("--out", action="append", default=[], metavar="FILE", help="the dendrogram: .svg, .png or .pdf")
+            command.add_argument(
+                "--out", action="append", default=[], metavar="FILE", help="the dendrogram: .svg, .png or .pdf"
+            )
     _command(actions, "clear-cache", "delete cached pieces, indexes, models and downloads", "corpus_clear_cache")
 
 
 def parser() -> argparse.ArgumentParser:
-    root = _Parser(prog="m21compose", description="Compose, trace any piece to its sources, and engrave the two side by side.")
+    root = _Parser(
+        prog="m21compose", description="Compose, trace any piece to its sources, and engrave the two side by side."
+    )
     root.add_argument("--version", action="version", version=f"m21compose {__version__}")
     commands = root.add_subparsers(required=True, metavar="COMMAND")
     for add in (_compose, _analyses, _models, _corpus):

@@ -37,7 +37,9 @@ def _corpus(options: Namespace, names: Sequence[str] = ()) -> mc.Corpus:
         raise M21ComposeError("--only takes metre=6/8, mode=minor, voices=4 or title=WORDS")
     if "voices" in only:
         only["voices"] = int(only["voices"])
-    return mc.load_corpus(names[0] if len(names) == 1 else names, **_given(options, ("grid", "chord_symbols", "data_dir")), **only)
+    return mc.load_corpus(
+        names[0] if len(names) == 1 else names, **_given(options, ("grid", "chord_symbols", "data_dir")), **only
+    )
 
 
 def _check_outputs(options: Namespace, formats: Sequence[str], *inputs: str) -> None:
@@ -61,14 +63,20 @@ def _shown(result: Any, options: Namespace) -> Result:
 def compose(options: Namespace) -> Result:
     layout, seed = _layout(options), secrets.randbelow(10**6) if options.seed is None else options.seed
     check_writable(Path(options.out) / "piece")
-    sources = {name: mc.chordify(source, data_dir=options.data_dir) for name, source in _given(options, ("opening", "melody", "fixed")).items()}
+    sources = {
+        name: mc.chordify(source, data_dir=options.data_dir)
+        for name, source in _given(options, ("opening", "melody", "fixed")).items()
+    }
     teachers = _corpus(options) if options.corpus or options.model in ("lstm", "mrf") else None
     wishes = _given(options, ("count", "accept", "tries", "rule", "data_dir", *_STEERING))
     compositions = mc.compose_many(options.model, teachers, random_state=seed, **wishes, **sources)
     files = mc.write_compositions(compositions, options.out, also=options.also, **layout)
     results = [(one, [str(path) for path in paths]) for one, paths in zip(compositions, files, strict=True)]
     text = "\n\n".join(f"{one}\nWrote {', '.join(paths)}" for one, paths in results)
-    return f"{text}\nSeed: {seed}", {"seed": seed, "compositions": [one.to_dict() | {"files": paths} for one, paths in results]}
+    return f"{text}\nSeed: {seed}", {
+        "seed": seed,
+        "compositions": [one.to_dict() | {"files": paths} for one, paths in results],
+    }
 
 
 def compare(options: Namespace) -> Result:
@@ -93,8 +101,12 @@ def chordify(options: Namespace) -> Result:
     if not options.out:
         lines.append(f"{'step':>5} {'bar':>4} {'beat':>6} {'pass':>4} {'height':>6}  {'shape':24} struck")
         for step, _, bar, beat, time, height, shape, struck in (row.values() for row in record["steps"]):
-            lines.append(f"{step:5} {bar:4} {beat:6.3g} {time:4} {'-' if height is None else height:>6}  {shape!s:24} {' '.join(map(str, struck))}".rstrip())
-    return _written("\n".join(lines), record, lambda path, **layout: mc.write_score(piece, path, chords=True, **layout), options)
+            lines.append(
+                f"{step:5} {bar:4} {beat:6.3g} {time:4} {'-' if height is None else height:>6}  {shape!s:24} {' '.join(map(str, struck))}".rstrip()
+            )
+    return _written(
+        "\n".join(lines), record, lambda path, **layout: mc.write_score(piece, path, chords=True, **layout), options
+    )
 
 
 def engrave(options: Namespace) -> Result:
@@ -131,7 +143,9 @@ def train(options: Namespace) -> Result:
 def quality(options: Namespace) -> Result:
     _check_outputs(options, writing.FIGURES)
     real = _corpus(options)
-    return _shown(mc.quality(mc.load_model(options.model).sample(options.count, random_state=options.seed), real), options)
+    return _shown(
+        mc.quality(mc.load_model(options.model).sample(options.count, random_state=options.seed), real), options
+    )
 
 
 def rules(options: Namespace) -> Result:
@@ -147,24 +161,43 @@ def rules(options: Namespace) -> Result:
 def corpus_list(_: Namespace) -> Result:
     from ..corpus.manifests import manifests
 
-    known = [{"name": item.name, "description": item.description, "downloaded": bool(item.address), "collections": [*item.collections]} for item in manifests().values()]
+    known = [
+        {
+            "name": item.name,
+            "description": item.description,
+            "downloaded": bool(item.address),
+            "collections": [*item.collections],
+        }
+        for item in manifests().values()
+    ]
     lines = [f"{item['name']:18}{item['description']}{' (downloaded)' if item['downloaded'] else ''}" for item in known]
-    return "\n".join([*lines, "Also any composer in music21's corpus, such as haydn, and any folder or file."]), {"corpora": known}
+    return "\n".join([*lines, "Also any composer in music21's corpus, such as haydn, and any folder or file."]), {
+        "corpora": known
+    }
 
 
 def corpus_info(options: Namespace) -> Result:
     info = _corpus(options).info()
     lines = [f"{info['name']}: {counted(info['pieces'], 'piece')}, {counted(info['notes'], 'note')}"]
     lines += [line for item in info["credits"] for line in (f"Credit: {item['credit']}", f"Terms: {item['terms']}")]
-    lines += [f"{name.capitalize()}: {', '.join(f'{kind} ({count:,})' for kind, count in info[name].items())}" for name in ("metres", "modes")]
+    lines += [
+        f"{name.capitalize()}: {', '.join(f'{kind} ({count:,})' for kind, count in info[name].items())}"
+        for name in ("metres", "modes")
+    ]
     lost = f"{counted(info['notes_off_grid'], 'note')} ({info['notes_off_grid'] / max(info['notes'], 1):.1%})"
-    lines.append(f"Grid: {info['grid']:.4g} quarter notes, {counted(info['steps'], 'step')}; it loses the exact onsets of {lost}")
+    lines.append(
+        f"Grid: {info['grid']:.4g} quarter notes, {counted(info['steps'], 'step')}; it loses the exact onsets of {lost}"
+    )
     lines.append(f"Shapes: {info['shapes']:,}")
     return "\n".join([*lines, *(f"Skipped {item['source']}: {item['cause']}" for item in info["skipped"])]), info
 
 
 def corpus_duplicates(options: Namespace) -> Result:
-    found = mc.duplicates({name: _corpus(options, [name]) for name in options.names} if options.splits and options.names else _corpus(options))
+    found = mc.duplicates(
+        {name: _corpus(options, [name]) for name in options.names}
+        if options.splits and options.names
+        else _corpus(options)
+    )
     return str(found), found.to_dict()
 
 

@@ -138,7 +138,9 @@ class Composer(BaseEstimator):
         whole_number("the number of pieces", n, 1, 100_000)
         temperature = number("temperature", self.default_temperature if temperature is None else temperature, 0, 10)
         if wishes.get("fixed") is not None and not self.takes_fixed:
-            raise M21ComposeError("an LSTM writes from left to right: use opening= or melody=, or an MRFComposer for fixed=")
+            raise M21ComposeError(
+                "an LSTM writes from left to right: use opening= or melody=, or an MRFComposer for fixed="
+            )
         for name in ("opening", "melody", "fixed"):
             if wishes.get(name) is not None:
                 wishes[name] = chordify(wishes[name], grid=self.style_.grid)
@@ -151,7 +153,9 @@ class Composer(BaseEstimator):
         drafts: list[Draft] = []
         for _ in range(_ROUNDS + n // _BATCH):
             plans = [steering.plan(random) for _ in range(min(n - len(drafts), _BATCH))]
-            for plan, steps in zip(plans, self._write(plans, max(float(temperature), 1e-3), ceiling, random), strict=True):
+            for plan, steps in zip(
+                plans, self._write(plans, max(float(temperature), 1e-3), ceiling, random), strict=True
+            ):
                 if steps is not None and (draft := _finished(plan, steps, ceiling, steering.top_only)):
                     drafts.append(draft)
             if len(drafts) == n:
@@ -162,7 +166,9 @@ class Composer(BaseEstimator):
     def save(self, path: PathLike) -> Path:
         """Write the weights, settings and the identity of the teachers to one file, which ``load_model`` reads."""
         self._check_trained()
-        settings = {name: value.item() if isinstance(value, np.generic) else value for name, value in self.get_params().items()}
+        settings = {
+            name: value.item() if isinstance(value, np.generic) else value for name, value in self.get_params().items()
+        }
         settings["random_state"] = settings["random_state"] if isinstance(settings["random_state"], int) else None
         facts, arrays = self._state()
         fields = {"model": type(self).__name__, "settings": settings, "style": self.style_, "teachers": self.teachers_}
@@ -170,7 +176,9 @@ class Composer(BaseEstimator):
 
     @classmethod
     def restored(cls, fields: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
-        model = cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in fields["settings"].items()})
+        model = cls(
+            **{name: tuple(value) if isinstance(value, list) else value for name, value in fields["settings"].items()}
+        )
         model.style_, model.teachers_ = Style.from_json(fields["style"]), Teachers(*fields["teachers"])
         model._restore(fields["learnt"], arrays)
         return model
@@ -186,7 +194,9 @@ class Composer(BaseEstimator):
     def _learn(self, pieces: list[Piece], held_out: list[Piece], random: np.random.Generator) -> None:
         raise NotImplementedError
 
-    def _write(self, plans: list[Plan], temperature: float, ceiling: Ceiling, random: np.random.Generator) -> list[Steps | None]:
+    def _write(
+        self, plans: list[Plan], temperature: float, ceiling: Ceiling, random: np.random.Generator
+    ) -> list[Steps | None]:
         """The steps for each Plan, or None where it could not be met."""
         raise NotImplementedError
 

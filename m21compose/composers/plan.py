@@ -85,7 +85,12 @@ class Plan:
         # Bach ends a minor chorale on a major chord nine times in ten.
         third = 3 if minor and self.texture != CHORALE else 4
         final, before = self.demands[onset], self.demands[onset - 1]
-        if self.texture == CHORALE and minor and not melody_is_free and final["top"] % 12 == (self.key.pitch_class + 3) % 12:
+        if (
+            self.texture == CHORALE
+            and minor
+            and not melody_is_free
+            and final["top"] % 12 == (self.key.pitch_class + 3) % 12
+        ):
             third = 3
         final["bass_tones"], final["inner_tones"] = self.tones(0), self.tones(0, third, 7)
         final["top_tones"] = self.tones(0)
@@ -155,7 +160,9 @@ class Plan:
         line = notes[notes["role"] == Role.WRITTEN.value]
         times = np.arange(len(self)) * self.grid
         row = np.maximum(np.searchsorted(line["onset"], times + EPSILON) - 1, 0)
-        sounds = (line["onset"][row] < times + self.grid - EPSILON) & (line["onset"][row] + line["duration"][row] > times + EPSILON)
+        sounds = (line["onset"][row] < times + self.grid - EPSILON) & (
+            line["onset"][row] + line["duration"][row] > times + EPSILON
+        )
         within = times < line["onset"][-1] + line["duration"][-1] - EPSILON
         self.demands["top"][within] = np.where(sounds, line["pitch"][row] + self.lift, -1)[within]
         self.demands["top_kind"] = STRUCK + ((np.diff(row, prepend=-1) == 0) & np.roll(sounds, 1))
@@ -172,7 +179,9 @@ def written_out(bars: Table) -> Table:
 def _hold_chords(notes: Table, end: float) -> None:
     chords = notes["role"] == Role.CHORD_SYMBOL.value
     changes = np.append(np.unique(notes["onset"][chords]), end)
-    notes["duration"][chords] = changes[np.searchsorted(changes, notes["onset"][chords], side="right")] - notes["onset"][chords]
+    notes["duration"][chords] = (
+        changes[np.searchsorted(changes, notes["onset"][chords], side="right")] - notes["onset"][chords]
+    )
 
 
 def is_supplied(piece: Piece, supplied: Table) -> NDArray[np.bool_]:
@@ -200,7 +209,9 @@ def in_texture(piece: Piece, texture: int, *, top_only: bool = False) -> Table:
         sounding = (notes["onset"] <= notes["onset"][:, None] + EPSILON) & (
             notes["onset"] + notes["duration"] > notes["onset"][:, None] + EPSILON
         )
-        above, below = ((sounding & compare(notes["pitch"], notes["pitch"][:, None])).sum(1) for compare in (np.greater, np.less))
+        above, below = (
+            (sounding & compare(notes["pitch"], notes["pitch"][:, None])).sum(1) for compare in (np.greater, np.less)
+        )
         notes["voice"] = notes["part"] = np.where((below == 0) & (above > 0), 3, np.minimum(above, 2))
     return notes
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from ..core.chord_symbols import LOWEST_BASS
 from ..kernels import kernel
 from .plan import HOLD, NEW_CHORD, NO_CHORD, OPEN, STRIKE
 from .steps import CHORALE, CHORD, HELD, HELD_CHORD, LEAD_SHEET, MELODY, NONE, STRUCK
-from ..core.chord_symbols import LOWEST_BASS
 
 RANGES = ((40, 62), (48, 67), (55, 74), (60, 81))
 """Bass, tenor, alto and soprano, in MIDI pitches."""
@@ -38,13 +38,20 @@ def singable(before: Any, notes: Any, rank: int, pitch: int, top: int) -> bool:
     leap = abs(pitch - before[rank])
     if leap > 12 or leap == 10 or leap == 11 or (leap == 6 and rank):
         return False
-    if top >= 0 and top != before[3] and (top - pitch) % 12 in (0, 7) and (top - pitch - before[3] + before[rank]) % 12 == 0:
+    if (
+        top >= 0
+        and top != before[3]
+        and (top - pitch) % 12 in (0, 7)
+        and (top - pitch - before[3] + before[rank]) % 12 == 0
+    ):
         return False
     return not makes_parallels(before, notes, rank, pitch)
 
 
 @kernel
-def may_end(texture: int, demand: Any, before: Any, kinds_before: Any, notes: Any, kinds: Any, rank: int, chords: Any) -> bool:
+def may_end(
+    texture: int, demand: Any, before: Any, kinds_before: Any, notes: Any, kinds: Any, rank: int, chords: Any
+) -> bool:
     if rank + 1 == len(notes):
         return True
     if demand.orders & HOLD:
@@ -66,7 +73,9 @@ def may_sound(
     if demand.orders & HOLD:
         return pitch == before[rank] and kind == kinds_before[rank] | 1
     if kind < STRUCK:
-        return texture == LEAD_SHEET and _in_chord(demand, before, kinds_before, notes, kinds, rank, pitch, kind, chords)
+        return texture == LEAD_SHEET and _in_chord(
+            demand, before, kinds_before, notes, kinds, rank, pitch, kind, chords
+        )
     if demand.top == NONE:
         return False
     is_top = rank == 3 if texture == CHORALE else texture in (LEAD_SHEET, MELODY) or pitch == demand.top
@@ -78,10 +87,14 @@ def may_sound(
     ) >> pitch % 12 & 1:
         return False
     if texture == CHORALE:
-        return rank < 4 and (kind == STRUCK or before[rank] == pitch) and singable(before, notes, rank, pitch, demand.top)
+        return (
+            rank < 4 and (kind == STRUCK or before[rank] == pitch) and singable(before, notes, rank, pitch, demand.top)
+        )
     if texture not in (LEAD_SHEET, MELODY):
         return (not rank or pitch > notes[rank - 1]) and (demand.top < 0 or pitch <= demand.top)
-    if (rank and kinds[rank - 1] >= STRUCK) or (demand.top < 0 and texture == LEAD_SHEET and not _TUNE[0] <= pitch <= _TUNE[1]):
+    if (rank and kinds[rank - 1] >= STRUCK) or (
+        demand.top < 0 and texture == LEAD_SHEET and not _TUNE[0] <= pitch <= _TUNE[1]
+    ):
         return False
     return texture == MELODY or _chord_is_whole(demand, notes, kinds, kinds_before, rank, chords)
 
@@ -98,7 +111,9 @@ def _chord_so_far(notes: Any, rank: int) -> int:
 def _chord_is_whole(demand: Any, notes: Any, kinds: Any, kinds_before: Any, rank: int, chords: Any) -> bool:
     if not rank:
         # Until its first symbol a tune may go unaccompanied.
-        return demand.orders & NO_CHORD != 0 or (not 0 <= kinds_before[0] < STRUCK and not demand.orders & NEW_CHORD and demand.needed == 4095)
+        return demand.orders & NO_CHORD != 0 or (
+            not 0 <= kinds_before[0] < STRUCK and not demand.orders & NEW_CHORD and demand.needed == 4095
+        )
     if kinds[0] == HELD_CHORD:
         return not 0 <= kinds_before[rank] < STRUCK
     return _chord_so_far(notes, rank) in chords

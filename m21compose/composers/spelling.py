@@ -17,7 +17,9 @@ def spelt(notes: Table, key: Key) -> NDArray[np.int8]:
         onset, pitch = notes["onset"][row], notes["pitch"][row]
         company = spellings[~foreign & (notes["onset"] < ends[row] - EPSILON) & (ends > onset + EPSILON)]
         centre = key.signature + (3.6 if key.mode == "minor" else 2.6)
-        following = notes["pitch"][(notes["voice"] == notes["voice"][row]) & (np.abs(notes["onset"] - ends[row]) < EPSILON)]
+        following = notes["pitch"][
+            (notes["voice"] == notes["voice"][row]) & (np.abs(notes["onset"] - ends[row]) < EPSILON)
+        ]
         lean = 1.5 * (int(pitch + 1 in following) - int(pitch - 1 in following)) if not notes["role"][row] else 0
         if len(company) > 1:
             centre = 0.4 * centre + 0.6 * (company.mean() + 1)

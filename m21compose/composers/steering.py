@@ -20,7 +20,10 @@ from .steps import CHORALE, LEAD_SHEET, MELODY, TEXTURES, steps_of, texture_of
 BARS = 16
 MOST_BARS = 512
 _LOWEST_TUNE = 57
-_TEXTURE_NAMES = {name.replace(" ", ""): code for code, name in enumerate(TEXTURES)} | {"satb": CHORALE, "tune": LEAD_SHEET}
+_TEXTURE_NAMES = {name.replace(" ", ""): code for code, name in enumerate(TEXTURES)} | {
+    "satb": CHORALE,
+    "tune": LEAD_SHEET,
+}
 
 
 @dataclass
@@ -84,7 +87,9 @@ class Steering:
             if self.source is not None and f"{found[1]}/{found[2]}" != self.source.metre:
                 raise M21ComposeError(f"{self.source.id} is in {self.source.metre}, not {text}")
             if not self._fits_grid(self.time):
-                raise M21ComposeError(f"a bar of {text} is not a whole number of the model's steps of {self.style.grid:g} quarters")
+                raise M21ComposeError(
+                    f"a bar of {text} is not a whole number of the model's steps of {self.style.grid:g} quarters"
+                )
 
     def _fits_grid(self, time: tuple[int, int]) -> bool:
         steps = 4 * time[0] / time[1] / self.style.grid
@@ -107,7 +112,9 @@ class Steering:
         """Whether to write an accompanied piece and keep its tune."""
         texture = max((CHORALE, LEAD_SHEET), key=known.__getitem__) if self.top_only else texture
         forms = [form for form in self.style.forms if form.texture == texture]
-        forms = [form for form in forms if form[1:3] == self.time or (not self.time and self._fits_grid(form[1:3]))] or [
+        forms = [
+            form for form in forms if form[1:3] == self.time or (not self.time and self._fits_grid(form[1:3]))
+        ] or [
             form._replace(beats=beats, unit=unit, pickup=0, phrases=[], last_place=0)
             for form in forms
             for beats, unit in [self.time or (4, 4 if self._fits_grid((4, 4)) else 1)]
@@ -148,7 +155,12 @@ class Steering:
             strains, times = [bars], 1
             phrases = phrases or [(length * bar, last) for length in _divided(bars, 2 if bar * grid > 3 else 4)]
         else:
-            repeats = self.repeats and source is None and bars >= STRAIN and np.mean([one.repeats for one in self.forms]) > 0.4
+            repeats = (
+                self.repeats
+                and source is None
+                and bars >= STRAIN
+                and np.mean([one.repeats for one in self.forms]) > 0.4
+            )
             strains, times = (_divided(bars, STRAIN), 2) if repeats else ([bars], 1)
             phrases = [(length * bar, last) for length in _divided(bars, STRAIN) for _ in range(times)]
         ends = np.cumsum([length for length, _ in phrases]).tolist()
@@ -171,7 +183,9 @@ class Steering:
             start += times * length * bar
         return plan
 
-    def _phrases(self, form: Form, bar: int, pickup: int, total: int, random: np.random.Generator) -> list[tuple[int, int]] | None:
+    def _phrases(
+        self, form: Form, bar: int, pickup: int, total: int, random: np.random.Generator
+    ) -> list[tuple[int, int]] | None:
         """Teachers' phrases, each starting where in the bar it did, that come to the whole length."""
         pools: dict[tuple[int, bool], list[tuple[int, int]]] = {}
         for other in self.forms:
@@ -183,7 +197,9 @@ class Steering:
         for _ in range(100):
             phrases, left = [], total
             while left > 2 * bar and (pool := pools.get(((total - left - pickup) % bar, False))):
-                if left <= 3 * bar and any(length == left for length, _ in pools.get(((-left - pickup) % bar, True), [])):
+                if left <= 3 * bar and any(
+                    length == left for length, _ in pools.get(((-left - pickup) % bar, True), [])
+                ):
                     break
                 phrases.append(pool[random.integers(len(pool))])
                 left -= phrases[-1][0]
@@ -214,7 +230,9 @@ class Steering:
             notes["onset"] = exact(notes["onset"] + _delay(plan, fixed))
         else:
             stops = cadences(fixed, steps_of(fixed), strains=False) if fixed.notes["fermata"].any() else []
-            plan = Plan(form.texture, key, self.style.grid, written_out(fixed.bars), stops, fermatas=form.texture == CHORALE)
+            plan = Plan(
+                form.texture, key, self.style.grid, written_out(fixed.bars), stops, fermatas=form.texture == CHORALE
+            )
             if _end(fixed) < fixed.duration - EPSILON or not stops:
                 plan.cadences = [*stops, (math.ceil(fixed.bars["onset"][-1] / plan.grid - EPSILON), len(plan))]
             for onset, end in plan.cadences:
@@ -253,7 +271,9 @@ def _without_bars(piece: Piece, notes: Table, rewrite: Any) -> Table:
     """``rewrite`` is bar numbers, as a list or as text such as "3-4,7"."""
     if isinstance(rewrite, str):
         spans = [re.fullmatch(r"\s*(\d{1,5})\s*(?:[-–]\s*(\d{1,5})\s*)?", part) for part in rewrite.split(",")]
-        rewrite = [bar for span in spans for bar in (range(int(span[1]), int(span[2] or span[1]) + 1) if span else [rewrite])]
+        rewrite = [
+            bar for span in spans for bar in (range(int(span[1]), int(span[2] or span[1]) + 1) if span else [rewrite])
+        ]
     numbers = [] if rewrite is None else list(np.ravel(rewrite).tolist())
     if unknown := [bar for bar in numbers if bar not in piece.bars["number"].tolist()]:
         raise M21ComposeError(f"{piece.id} has no bar {unknown[0]!r} to rewrite")

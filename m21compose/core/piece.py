@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -103,8 +104,9 @@ class Piece:
 
     @property
     def name(self) -> str:
-        """The title and the id, for people to read."""
-        return self.title if self.title == self.id else f"{self.title} ({self.id})"
+        """The title and the id, for people to read. Of a file's path, only the last part is given."""
+        id = re.sub(r"^.*/(?=[^/]+\.[A-Za-z]{3,8}(#\d+)?$)", "", self.id)
+        return self.title if self.title == id else f"{self.title} ({id})"
 
     @cached_property
     def duration(self) -> float:

@@ -114,10 +114,14 @@ class Corpus(Sequence[Piece]):
         }
         return {split: pieces for split, pieces in parts.items() if pieces}
 
-    def nearest(self, source: Source, k: int = 5, *, measure: str = "alignment", view: str = "auto", first_note: bool = False) -> list[Match]:
+    def nearest(
+        self, source: Source, k: int = 5, *, measure: str = "alignment", view: str = "auto", first_note: bool = False
+    ) -> list[Match]:
         """The ``k`` pieces most like the source, best first, each with ``.piece`` and ``.value``."""
         # Looked up when called: similarity lies above this layer, and imports Numba.
-        return import_module("m21compose.similarity.search").nearest(self, self.read(source), k, measure, view, first_note)
+        return import_module("m21compose.similarity.search").nearest(
+            self, self.read(source), k, measure, view, first_note
+        )
 
     def info(self) -> dict[str, Any]:
         """Credit and terms, counts, and what the grid loses."""

@@ -46,7 +46,9 @@ def load_corpus(
         gathering = Gathering(data_dir)
         gathering.add(what)
         pieces, skipped = gathering.result()
-        sources = gathering.names or sorted({piece.origin.path for piece in pieces if isinstance(piece.origin, FileOrigin)})
+        sources = gathering.names or sorted(
+            {piece.origin.path for piece in pieces if isinstance(piece.origin, FileOrigin)}
+        )
         name = os.fspath(what) if isinstance(what, str | os.PathLike) else "the corpus"
         if isinstance(what, list | tuple) and len(what) <= 3 and gathering.names:
             name = " + ".join(map(os.fspath, what))
@@ -70,7 +72,9 @@ def load_corpus(
 
 def _told_apart(pieces: list[Piece]) -> list[Piece]:
     """A piece that two of the sources both name is kept once, and other pieces that share an id are numbered."""
-    once = {piece.origin if isinstance(piece.origin, FileOrigin) else place: piece for place, piece in enumerate(pieces)}
+    once = {
+        piece.origin if isinstance(piece.origin, FileOrigin) else place: piece for place, piece in enumerate(pieces)
+    }
     seen: Counter[str] = Counter()
     distinct = []
     for piece in once.values():

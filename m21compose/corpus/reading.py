@@ -66,7 +66,9 @@ def _read(path: Path, roll_grid: float | None) -> dict[str, np.ndarray]:
     entries = read_rolls(data, roll_grid) if roll_grid else read_entries(data, path.suffix)
     pieces = [entry.piece for entry in entries if entry.piece]
     index = [
-        [label, cause] if piece is None else [label, piece.title, piece.grid, piece.parts, len(piece.notes), len(piece.bars)]
+        [label, cause]
+        if piece is None
+        else [label, piece.title, piece.grid, piece.parts, len(piece.notes), len(piece.bars)]
         for label, piece, cause in entries
     ]
     tables = b"".join(piece.notes.tobytes() + piece.bars.tobytes() for piece in pieces)

@@ -82,8 +82,12 @@ class Gathering:
 
     def result(self) -> tuple[list[Piece], list[Skipped]]:
         read = iter(read_files([item.path for item in self._items if isinstance(item, _File)]))
-        found = [one for item in self._items for one in (_named(item, next(read)) if isinstance(item, _File) else [item])]
-        return [item for item in found if isinstance(item, Piece)], [item for item in found if isinstance(item, Skipped)]
+        found = [
+            one for item in self._items for one in (_named(item, next(read)) if isinstance(item, _File) else [item])
+        ]
+        return [item for item in found if isinstance(item, Piece)], [
+            item for item in found if isinstance(item, Skipped)
+        ]
 
     def _add_music21(self, what: Any) -> bool:
         from music21 import stream
@@ -155,7 +159,9 @@ class Gathering:
                 return self._add_file(matches[0], _work_name(matches[0]), label)
             composer = (f"{wanted}/", f"{wanted}_")
             if matches := matches or [file for file in files if everything[file].startswith(composer)]:
-                self._items += [_File(file, _work_name(file), _work_titles().get(_work_name(file), "")) for file in matches]
+                self._items += [
+                    _File(file, _work_name(file), _work_titles().get(_work_name(file), "")) for file in matches
+                ]
                 return None
         if Path(name).suffix.lower() in READERS:
             raise UnknownSource(f"{name}: no such file")
@@ -174,7 +180,9 @@ class Gathering:
         if manifest.works:
             files = [(music21_corpus() / manifest.music21 / name, title) for name, title in manifest.works.items()]
             self._items += [
-                _File(path, _work_name(path), title) for path, title in files if part in ("", path.stem, _work_name(path))
+                _File(path, _work_name(path), title)
+                for path, title in files
+                if part in ("", path.stem, _work_name(path))
             ]
         elif manifest.grid:
             [path] = downloaded_files(manifest, self.data_dir)
@@ -205,7 +213,9 @@ def _named(file: _File, entries: list[Any]) -> list[Piece | Skipped]:
         id = numbered if len(entries) > 1 else file.name
         if file.wanted(id) or file.wanted(numbered) or (piece is None and len(entries) == 1):
             title = file.title or _work_titles().get(id) or (piece and piece.title) or file.path.stem
-            found.append(replace(piece, id=id, title=title, origin=FileOrigin(path, place)) if piece else Skipped(id, cause))
+            found.append(
+                replace(piece, id=id, title=title, origin=FileOrigin(path, place)) if piece else Skipped(id, cause)
+            )
     return found
 
 

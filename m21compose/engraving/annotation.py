@@ -46,7 +46,9 @@ def placed_marks(written: Written, marks: list[Mark]) -> list[Placed]:
 def _only_one_pass(written: Written, one: Placed) -> bool:
     """Whether the mark lies in a repeated strain, and covers just one of its playings."""
     touched = [bar for mark in one.marks for bar in written.piece.bars_between(*mark.span)]
-    repeated = set(written.measures[written.piece.bars["pass"] > 1].tolist()) & set(written.measures[written.piece.bars["pass"] == 1].tolist())
+    repeated = set(written.measures[written.piece.bars["pass"] > 1].tolist()) & set(
+        written.measures[written.piece.bars["pass"] == 1].tolist()
+    )
     return bool(repeated & one.measures) and len({int(bar["pass"]) for bar in touched}) == 1
 
 
@@ -59,14 +61,22 @@ def annotate(system: System, written: Written, placed: list[Placed], side: str) 
     for one in placed:
         for run in runs(one.measures & set(system.measures)):
             opens, closes = run.start - 1 not in one.measures, run.stop not in one.measures
-            here = [(head, *system.heads[name]) for name, head in one.heads.items() if head.measure in run and name in system.heads]
+            here = [
+                (head, *system.heads[name])
+                for name, head in one.heads.items()
+                if head.measure in run and name in system.heads
+            ]
             box = _extent(system, run, here, opens, closes)
             first = run.start == min(one.measures)
             label = one.label(_PRIME * (side == "b"), first and _only_one_pass(written, one))
             label = label if first else f"({label.partition(' (')[0]})"
             colour, letters = one.marks[0].colour, " ".join(mark.letter for mark in one.marks)
             group = element("g", layer, class_="region", data_region=letters, data_side=side)
-            tint = 0.06 if any(other.left < box.right - 2 * _PAD and box.left < other.right - 2 * _PAD for other in shaded) else 0.13
+            tint = (
+                0.06
+                if any(other.left < box.right - 2 * _PAD and box.left < other.right - 2 * _PAD for other in shaded)
+                else 0.13
+            )
             shaded.append(box)
             size = {"width": box.right - box.left, "height": box.bottom - box.top}
             element("rect", group, x=box.left, y=box.top, fill=colour, fill_opacity=tint, **size)
@@ -86,7 +96,10 @@ def _extent(system: System, run: range, here: list[tuple[Head, Element, Box]], o
     ends = Box.around(notes)
     body = Box.around([*staves, *(box for _, _, box in here)])
     return Box(
-        ends.left - _PAD if opens else left, body.top - _PAD, ends.right + 1.6 * _PAD if closes else frame.right, body.bottom + _PAD
+        ends.left - _PAD if opens else left,
+        body.top - _PAD,
+        ends.right + 1.6 * _PAD if closes else frame.right,
+        body.bottom + _PAD,
     )
 
 
@@ -97,14 +110,28 @@ def _bracket(
     width = text_width(label, _LETTER, "text/Times-bold-italic")
     start = min(box.left, edge - width)
     taken = (start, max(box.right, start + width + _PAD))
-    free = (lane for lane, spans in enumerate(lanes) if all(high <= taken[0] + 1 or taken[1] <= low + 1 for low, high in spans))
+    free = (
+        lane
+        for lane, spans in enumerate(lanes)
+        if all(high <= taken[0] + 1 or taken[1] <= low + 1 for low, high in spans)
+    )
     lane = next(free, len(lanes))
     lanes += [[]] * (lane == len(lanes))
     lanes[lane].append(taken)
     y = top - _HOOK - 60 - lane * _LANE
     path = f"M{box.left:.0f} {y + _HOOK * hooks[0]:.0f}V{y:.0f}H{box.right:.0f}v{_HOOK * hooks[1]}"
     element("path", group, d=path, fill="none", stroke=colour, stroke_width=36)
-    element("text", group, label, x=start, y=y - 110, fill=colour, font_size=_LETTER, font_weight="bold", font_style="italic")
+    element(
+        "text",
+        group,
+        label,
+        x=start,
+        y=y - 110,
+        fill=colour,
+        font_size=_LETTER,
+        font_weight="bold",
+        font_style="italic",
+    )
 
 
 def _mark_head(group: Element, drawing: Element, box: Box, letters: str, colour: str, differs: bool) -> None:
@@ -114,7 +141,18 @@ def _mark_head(group: Element, drawing: Element, box: Box, letters: str, colour:
     if differs:
         drawing.set("data-differs", f"{drawing.get('data-differs', '')} {letters}".strip())
         size = {"width": box.right - box.left + 150, "height": box.bottom - box.top + 150}
-        element("rect", group, class_="differs", x=box.left - 75, y=box.top - 75, rx=170, fill="white", stroke=colour, stroke_width=24, **size)
+        element(
+            "rect",
+            group,
+            class_="differs",
+            x=box.left - 75,
+            y=box.top - 75,
+            rx=170,
+            fill="white",
+            stroke=colour,
+            stroke_width=24,
+            **size,
+        )
     elif not earlier:
         drawing.set("fill", colour)
         drawing.set("color", colour)

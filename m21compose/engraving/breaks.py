@@ -48,7 +48,9 @@ def facing_rows(left: int, right: int, shared: Counter[tuple[int, int]]) -> list
     rows: list[tuple[int | None, int | None]] = []
     i = j = 0
     while i < left or j < right:
-        _, down, across = min(moves(i, j), key=lambda move: round(move[0], 6)) if i < left and j < right else (0, i < left, j < right)
+        _, down, across = (
+            min(moves(i, j), key=lambda move: round(move[0], 6)) if i < left and j < right else (0, i < left, j < right)
+        )
         rows.append((i if down else None, j if across else None))
         i, j = i + down, j + across
     return rows

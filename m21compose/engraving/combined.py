@@ -90,7 +90,10 @@ def _mark(one: Placed, elements: dict[str, Element], prime: str, number: int) ->
                 head.set("parentheses", "yes")
             in_schema_order(item)
     notes = [head for head in one.heads.values() if head.id[0] == "n"]
-    top = sorted((head for head in notes if head.staff == min(other.staff for other in notes[:64])), key=lambda head: (head.measure, int(head.id[1:])))
+    top = sorted(
+        (head for head in notes if head.staff == min(other.staff for other in notes[:64])),
+        key=lambda head: (head.measure, int(head.id[1:])),
+    )
     if top:
         first, last = elements[top[0].id], elements[top[-1].id]
         _direction(first, "words", one.label(prime, False), color=colour, font_weight="bold", font_style="italic")
@@ -138,7 +141,14 @@ def combined_mei(figure: Figure) -> bytes:
             for mark in one.marks if names else ():
                 measure = next(notes[names[0]].iterancestors(f"{_MEI}measure"))
                 listed = " ".join(f"#{name}" for name in names)
-                add(measure, f"{_MEI}annot", texts.get(mark.letter), type="region", label=mark.letter + "′" * bool(place), plist=listed)
+                add(
+                    measure,
+                    f"{_MEI}annot",
+                    texts.get(mark.letter),
+                    type="region",
+                    label=mark.letter + "′" * bool(place),
+                    plist=listed,
+                )
     for stamp in document.iter(f"{_MEI}date", f"{_MEI}application"):
         stamp.attrib.pop("isodate", None)
     return etree.tostring(document, xml_declaration=True, encoding="UTF-8")

@@ -26,7 +26,9 @@ def runs(measures: set[int]) -> list[range]:
     [range(1, 4), range(7, 8)]
     """
     ordered = np.array(sorted(measures))
-    return [range(run[0], run[-1] + 1) for run in np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1) if len(run)]
+    return [
+        range(run[0], run[-1] + 1) for run in np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1) if len(run)
+    ]
 
 
 def shown(written: Written, marks: list[Mark], context: int | None) -> list[range]:

@@ -110,7 +110,9 @@ class _Sheet:
         self.width, self.columns, self.column = width, columns, (width - _GUTTER * (columns - 1)) / columns
         self.enlarged = enlarged
         """Text keeps its size on paper when the staves shrink."""
-        self.placed = [placed_marks(notation, panel.marks) for notation, panel in zip(notations, figure.panels, strict=True)]
+        self.placed = [
+            placed_marks(notation, panel.marks) for notation, panel in zip(notations, figure.panels, strict=True)
+        ]
         self.captioned: set[int] = set()
 
     def _text(self, text: str, size: float, width: float, kind: str, colour: str | None = None) -> Block:
@@ -120,7 +122,17 @@ class _Sheet:
         if colour:
             element("rect", group, y=0.3 * size, width=0.72 * size, height=0.72 * size, fill=colour)
         elif kind == "legend":
-            element("rect", group, y=0.3 * size, width=0.72 * size, height=0.72 * size, rx=size, fill="none", stroke="black", stroke_width=24)
+            element(
+                "rect",
+                group,
+                y=0.3 * size,
+                width=0.72 * size,
+                height=0.72 * size,
+                rx=size,
+                fill="none",
+                stroke="black",
+                stroke_width=24,
+            )
         lines = wrapped(text, size, width - indent, "text/Times-bold" if bold else "text/Times")
         for place, line in enumerate(lines):
             element("text", group, line, x=indent, y=size * (1 + 1.2 * place))
@@ -146,7 +158,11 @@ class _Sheet:
         elif min(system.measures) == strip.measures[0]:
             text = "[…]"
         self.captioned.add(strip.panel)
-        return self._text(text, _TEXT if self.figure.gallery else _CAPTION, self.column, "caption") if text else Block(element("g"), 0)
+        return (
+            self._text(text, _TEXT if self.figure.gallery else _CAPTION, self.column, "caption")
+            if text
+            else Block(element("g"), 0)
+        )
 
     def _system(self, strip: Strip, system: System) -> Block:
         side = "b" if strip.panel and not self.figure.gallery else "a"
@@ -156,7 +172,9 @@ class _Sheet:
         left = min(box.left, -INDENT)
         # Words may overhang the last barline.
         fit = min(self.column / (box.right - left), 1)
-        group = element("g", class_=f"side-{side}", transform=f"scale({fit:.4f}) translate({-left:.0f}, {above - box.top:.0f})")
+        group = element(
+            "g", class_=f"side-{side}", transform=f"scale({fit:.4f}) translate({-left:.0f}, {above - box.top:.0f})"
+        )
         group.extend([marks, system.drawing])
         staff = min(frame.top for frame in system.measures.values())
         return Block(group, fit * (above + box.bottom - box.top) + _ROW_GAP, fit * (above + staff - box.top))
@@ -164,7 +182,9 @@ class _Sheet:
     def row(self, cells: list[tuple[Strip, System] | None]) -> Block:
         sides = [(place, self._caption(*cell), self._system(*cell)) for place, cell in enumerate(cells) if cell]
         if self.columns == 1:
-            return _stacked([*(block for _, *blocks in sides for block in blocks), Block(element("g"), _ROW_GAP * (len(sides) - 1))])
+            return _stacked(
+                [*(block for _, *blocks in sides for block in blocks), Block(element("g"), _ROW_GAP * (len(sides) - 1))]
+            )
         group = element("g")
         baseline = max(caption.height + system.baseline for _, caption, system in sides)
         for place, caption, system in sides:

@@ -62,7 +62,9 @@ def standing_plot(peers: NDArray[np.float64], own: Sequence[float], limits: Sequ
     return figure
 
 
-def dot_plot(a: Piece, b: Piece, dots: NDArray[np.float64], paths: Sequence[tuple[str, str, NDArray[np.float64]]]) -> Figure:
+def dot_plot(
+    a: Piece, b: Piece, dots: NDArray[np.float64], paths: Sequence[tuple[str, str, NDArray[np.float64]]]
+) -> Figure:
     """``dots`` are times at which both have one figure; ``paths`` are each region's letter, colour and times."""
     figure, axes = new_plot(4.6, 4.2)
     axes.scatter(*dots.T, s=5, color="0.6", linewidths=0, rasterized=len(dots) > 2000)
@@ -96,9 +98,14 @@ def family_plot(tree: NDArray[np.float64], names: Sequence[str], threshold: floa
     previous = ""
     for places, distances, family in zip(drawn["icoord"], drawn["dcoord"], drawn["color_list"], strict=True):
         if family not in ("grey", previous):
-            colours[family], previous = COLOURS[(COLOURS.index(colours[previous]) + 1) % len(COLOURS) if previous else 0], family
+            colours[family], previous = (
+                COLOURS[(COLOURS.index(colours[previous]) + 1) % len(COLOURS) if previous else 0],
+                family,
+            )
         axes.plot(distances, places, color=colours[family], linewidth=1)
-    axes.set_yticks(np.arange(len(names)) * 10 + 5, [names[leaf][:70] for leaf in drawn["leaves"]], fontsize=7, **_as_text())
+    axes.set_yticks(
+        np.arange(len(names)) * 10 + 5, [names[leaf][:70] for leaf in drawn["leaves"]], fontsize=7, **_as_text()
+    )
     axes.axvline(threshold, color="black", linestyle=":", linewidth=0.8)
     axes.set(xlabel="Distance", ylim=(10 * len(names), 0), xlim=(0, None))
     return figure
@@ -107,11 +114,22 @@ def family_plot(tree: NDArray[np.float64], names: Sequence[str], threshold: floa
 def distribution_plot(composed: dict[str, dict[Any, float]], real: dict[str, dict[Any, float]]) -> Figure:
     figure, panels = new_plot(9, 8, rows=len(real))
     for axes, name in zip(panels, real, strict=True):
-        both = {value: real[name].get(value, 0) + composed[name].get(value, 0) for value in [*real[name], *composed[name]]}
+        both = {
+            value: real[name].get(value, 0) + composed[name].get(value, 0) for value in [*real[name], *composed[name]]
+        }
         values = sorted(both, key=both.__getitem__, reverse=True)[:20]
         values = values if name == "shapes" else sorted(values)
-        for shift, label, shares, colour in ((-0.2, "composed", composed[name], COLOURS[0]), (0.2, "real", real[name], "0.7")):
-            axes.bar(np.arange(len(values)) + shift, [shares.get(value, 0) for value in values], 0.4, color=colour, label=label)
+        for shift, label, shares, colour in (
+            (-0.2, "composed", composed[name], COLOURS[0]),
+            (0.2, "real", real[name], "0.7"),
+        ):
+            axes.bar(
+                np.arange(len(values)) + shift,
+                [shares.get(value, 0) for value in values],
+                0.4,
+                color=colour,
+                label=label,
+            )
         names = [".".join(map(str, value)) or "rest" if name == "shapes" else f"{value:g}" for value in values]
         axes.set_xticks(range(len(values)), names, rotation=45 * (name == "shapes"), fontsize=8)
         axes.set(title=name.capitalize(), ylabel="Share")

@@ -1,5 +1,7 @@
 """SVG pages as files: SVG itself, PNG, and vector PDF. The fonts come with packages that pip installs."""
 
+import copy
+import re
 from functools import cache
 from io import BytesIO
 from typing import Any
@@ -7,9 +9,11 @@ from typing import Any
 from lxml import etree
 
 from ..notation.musicxml import Element
+from .svg import FONTS, SVG, WIDE, element, text_width
 from .toolkit import package_folder
 
 _MOST_PIXELS = 120_000_000
+_JAPANESE = "IPAexGothic"
 
 
 def svg_text(page: Element) -> str:
@@ -27,6 +31,34 @@ def _converter() -> Any:
     return vl_convert
 
 
+def _in_our_fonts(page: Element) -> str:
+    """The converter sets a whole line in whichever font has its rarest letter, so each script gets a line of its own."""
+    page = copy.deepcopy(page)
+    for text in list(page.iter(f"{{{SVG}}}text", f"{{{SVG}}}tspan")):
+        runs = re.split(f"({WIDE}+)", text.text or "")
+        size = text.getparent().get("font-size")
+        if len(runs) > 1 and text.tag.endswith("tspan"):
+            text.set("font-family", _JAPANESE)
+        elif len(runs) > 1 and size:
+            x, font = (
+                float(text.get("x")),
+                "text/Times-bold" if text.getparent().get("font-weight") == "bold" else "text/Times",
+            )
+            for place, run in enumerate(runs):
+                part = element(
+                    "text",
+                    None,
+                    run.replace(" ", "\xa0"),
+                    x=x,
+                    y=text.get("y"),
+                    font_family=_JAPANESE if place % 2 else FONTS,
+                )
+                text.addprevious(part)
+                x += text_width(run, float(size), font)
+            text.getparent().remove(text)
+    return svg_text(page)
+
+
 def _inches(page: Element) -> tuple[float, float]:
     width, height = (float(page.get(name).removesuffix("mm")) / 25.4 for name in ("width", "height"))
     return width, height
@@ -36,7 +68,7 @@ def png_bytes(page: Element, dpi: float) -> bytes:
     width, height = _inches(page)
     dpi = min(dpi, (_MOST_PIXELS / width / height) ** 0.5)
     # The converter takes 96 pixels to the inch, and then 72 to be the natural resolution.
-    return _converter().svg_to_png(svg_text(page), scale=72 / 96, ppi=dpi)
+    return _converter().svg_to_png(_in_our_fonts(page), scale=72 / 96, ppi=dpi)
 
 
 def pdf_bytes(pages: list[Element], title: str) -> bytes:
@@ -44,7 +76,7 @@ def pdf_bytes(pages: list[Element], title: str) -> bytes:
 
     document = PdfWriter()
     for page in pages:
-        document.append(BytesIO(_converter().svg_to_pdf(svg_text(page))))
+        document.append(BytesIO(_converter().svg_to_pdf(_in_our_fonts(page))))
         document.pages[-1].scale_to(*(72 * inches for inches in _inches(page)))
         document.pages[-1].compress_content_streams()
     document.metadata = {"/Title": title}

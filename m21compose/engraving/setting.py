@@ -51,8 +51,12 @@ class Setting:
             if options.transpose and panel.to_match:
                 settings |= {"transpose": str(panel.to_match)}
             context = _EXCERPT_CONTEXT if panel.excerpt and options.context is None else options.context
-            self.strips += [Strip(place, run, excerpt(written.score, run), settings) for run in shown(written, panel.marks, context)]
-        self.partners = {place: _partner_measures(notations[0], notations[place], panels[place]) for place in range(1, len(panels))}
+            self.strips += [
+                Strip(place, run, excerpt(written.score, run), settings) for run in shown(written, panel.marks, context)
+            ]
+        self.partners = {
+            place: _partner_measures(notations[0], notations[place], panels[place]) for place in range(1, len(panels))
+        }
         for strip, systems in zip(self.strips, self._engraved({"breaks": "none"}), strict=True):
             boxes = {index: box for system in systems for index, box in system.measures.items()}
             if set(boxes) != set(strip.measures):
@@ -65,7 +69,9 @@ class Setting:
         jobs = [(strip.score, strip.options | settings) for strip in self.strips]
         first = sum(strip.panel == 0 for strip in self.strips)
         with ThreadPoolExecutor() as pool:
-            results = [pages for side in pool.map(run_verovio, filter(None, [jobs[:first], jobs[first:]])) for pages in side]
+            results = [
+                pages for side in pool.map(run_verovio, filter(None, [jobs[:first], jobs[first:]])) for pages in side
+            ]
         return [cut_into_systems(pages, strip.score) for pages, strip in zip(results, self.strips, strict=True)]
 
     @property
@@ -89,7 +95,10 @@ class Setting:
         if self.gallery:
             cells = columns[0] + columns[1]
             return [list(cells[place : place + 2]) for place in range(0, len(cells), 2)]
-        homes = [{(strip.panel, index): row for row, (strip, system) in enumerate(column) for index in system.measures} for column in columns]
+        homes = [
+            {(strip.panel, index): row for row, (strip, system) in enumerate(column) for index in system.measures}
+            for column in columns
+        ]
         shared = Counter(
             (homes[0][0, ours], homes[1][panel, theirs])
             for panel, partners in self.partners.items()
@@ -97,7 +106,10 @@ class Setting:
             if (0, ours) in homes[0] and (panel, theirs) in homes[1]
         )
         rows = facing_rows(len(columns[0]), len(columns[1]), shared)
-        return [[None if place is None else column[place] for place, column in zip(row, columns, strict=True)] for row in rows]
+        return [
+            [None if place is None else column[place] for place, column in zip(row, columns, strict=True)]
+            for row in rows
+        ]
 
     def _break(self, strip: Strip, width: float) -> None:
         written, widths = self.notations[strip.panel], list(strip.widths)
@@ -130,6 +142,8 @@ class Setting:
 def _partner_measures(ours: Written, theirs: Written, panel: Panel) -> dict[int, int]:
     """For measures of the first piece, the measure of this panel that most of their notes answer to."""
     votes = Counter(
-        (ours.heads[i][0].measure, theirs.heads[j][0].measure) for i, j in panel.partners if ours.heads.get(i) and theirs.heads.get(j)
+        (ours.heads[i][0].measure, theirs.heads[j][0].measure)
+        for i, j in panel.partners
+        if ours.heads.get(i) and theirs.heads.get(j)
     )
     return dict(pair for pair, _ in reversed(votes.most_common()))

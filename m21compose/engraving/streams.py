@@ -1,5 +1,7 @@
 """A panel as a music21 Score, with its marks as colours, spanners and editorial data."""
 
+from xml.etree import ElementTree
+
 from lxml import etree
 from music21 import chord, expressions, note, spanner, stream
 from music21.musicxml.xmlToM21 import MusicXMLImporter
@@ -10,25 +12,32 @@ from .figure import Panel
 
 
 def annotated_stream(panel: Panel, prime: str) -> stream.Score:
-    from xml.etree import ElementTree
-
     notation = written(panel.piece)
-    score = MusicXMLImporter().xmlRootToScore(ElementTree.fromstring(etree.tostring(notation.titled())))
-    holders = {
-        head.id: (head, item)
-        for item in score[note.NotRest]
-        for head in (item.notes if isinstance(item, chord.Chord) else [item])
-    }
+    tree = notation.titled()
+    # music21 drops a note's id but keeps its colour, so the id travels as one.
+    for element in tree.xpath("part/measure/note[@id]"):
+        element.set("color", element.get("id"))
+    score = MusicXMLImporter().xmlRootToScore(ElementTree.fromstring(etree.tostring(tree)))
+    holders = {}
+    for item in score[note.NotRest]:
+        for head in item.notes if isinstance(item, chord.Chord) else [item]:
+            name, head.style.color = head.style.color, None
+            holders[name] = head, item
+            head.editorial.regions, head.editorial.differs = [], False
+        item.style.color = None
     for one in placed_marks(notation, panel.marks):
         colour = one.marks[0].colour
-        found = [holders[head.id] for head in sorted(one.heads.values(), key=lambda head: (head.measure, head.onset)) if head.id in holders]
-        for head, _ in found:
+        heads = sorted(
+            (head for head in one.heads.values() if head.id in holders), key=lambda head: (head.measure, head.onset)
+        )
+        for name, *_ in heads:
+            head = holders[name][0]
             head.style.color = head.style.color or colour
-            head.editorial.regions = [*head.editorial.get("regions", []), *(mark.letter for mark in one.marks)]
-            head.noteheadParenthesis = head.editorial.differs = head.editorial.get("differs", False) or head.id in one.differing
-        if found:
-            top = min(one.heads[head.id].staff for head, _ in found)
-            line = spanner.Line(list(dict.fromkeys(item for head, item in found if one.heads[head.id].staff == top)))
+            head.editorial.regions += [mark.letter for mark in one.marks]
+            head.noteheadParenthesis = head.editorial.differs = head.editorial.differs or name in one.differing
+        if heads:
+            top = min(head.staff for head in heads)
+            line = spanner.Line([holders[head.id][1] for head in heads if head.staff == top])
             line.style.color, line.editorial.regions = colour, [mark.letter for mark in one.marks]
             score.parts[top].insert(0, line)
             label, first = expressions.TextExpression(one.label(prime, False)), line.getFirst()

@@ -14,6 +14,7 @@ XLINK = "http://www.w3.org/1999/xlink"
 HREF = f"{{{XLINK}}}href"
 FONTS = "Times, 'Times New Roman', STIXGeneral, 'Liberation Serif', serif"
 STAFF = 720
+WIDE = r"[\u2e80-\uffef]"
 _WORDS = re.compile(r"[^\s\u2e80-\uffff]{1,20}\s*|\S\s*")
 
 
@@ -34,7 +35,9 @@ def element(tag: str, parent: Element = None, text: str | None = None, **attribu
 def _advances(font: str) -> dict[str, float]:
     metrics = etree.parse(package_folder("verovio") / "data" / f"{font}.xml").getroot()
     em = float(metrics.get("units-per-em"))
-    return {chr(int(glyph.get("c"), 16)): float(glyph.get("h-a-x") or glyph.get("w")) / em for glyph in metrics.iter("g")}
+    return {
+        chr(int(glyph.get("c"), 16)): float(glyph.get("h-a-x") or glyph.get("w")) / em for glyph in metrics.iter("g")
+    }
 
 
 def text_width(text: str, size: float, font: str = "text/Times") -> float:

@@ -80,7 +80,9 @@ def cut_into_systems(pages: list[Element], score: Element) -> list[System]:
 def _measured(drawing: Element, ours: set[str], symbols: dict[str, list[str]]) -> System:
     system = System(drawing, Box(0, 0, 0, 0))
     # The system's own box would count Verovio's hidden placeholders.
-    extents = [box for child in drawing if "placeholder" not in child.get("class", "") and (box := _box(child, content=True))]
+    extents = [
+        box for child in drawing if "placeholder" not in child.get("class", "") and (box := _box(child, content=True))
+    ]
     for measure in drawing.iter(_G):
         if _kind(measure) != "measure" or measure.get("id") not in ours:
             continue

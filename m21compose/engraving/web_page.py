@@ -51,7 +51,11 @@ def _plot(plot: Plot | None) -> list[Element]:
     if plot is None:
         return []
     picture = base64.b64encode(plot_bytes(plot.figure, "svg")).decode()
-    return [html.E.figure(html.IMG(src=f"data:image/svg+xml;base64,{picture}", alt=plot.caption), html.E.figcaption(plot.caption))]
+    return [
+        html.E.figure(
+            html.IMG(src=f"data:image/svg+xml;base64,{picture}", alt=plot.caption), html.E.figcaption(plot.caption)
+        )
+    ]
 
 
 def _playable(figure: Figure, engraved: Engraved, prefix: str) -> list[dict[str, Any]]:
@@ -60,8 +64,16 @@ def _playable(figure: Figure, engraved: Engraved, prefix: str) -> list[dict[str,
         {
             "spans": {mark.letter: mark.span for mark in panel.marks} | {"": (0, panel.piece.duration)},
             "notes": [
-                [round(onset, 4), round(duration, 4), pitch, 0.5 if role else 1, [f"{prefix}{place}-{head.id}" for head in notation.heads.get(row, ())]]
-                for row, (onset, duration, pitch, role) in enumerate(panel.piece.notes[["onset", "duration", "pitch", "role"]].tolist())
+                [
+                    round(onset, 4),
+                    round(duration, 4),
+                    pitch,
+                    0.5 if role else 1,
+                    [f"{prefix}{place}-{head.id}" for head in notation.heads.get(row, ())],
+                ]
+                for row, (onset, duration, pitch, role) in enumerate(
+                    panel.piece.notes[["onset", "duration", "pitch", "role"]].tolist()
+                )
             ],
         }
         for place, (panel, notation) in enumerate(zip(figure.panels, engraved.notations, strict=True))
@@ -79,9 +91,15 @@ def _section(place: int, view: View, options: Options) -> tuple[Element, list[di
     score.set("role", "group")
     rows = []
     for (colour, text), mark in zip(figure.legend, figure.panels[0].marks, strict=True):
-        buttons = _play_button(f"▶ {mark.letter}", mark.letter, "a"), _play_button(f"▶ {mark.letter}′", mark.letter, "b")
+        buttons = (
+            _play_button(f"▶ {mark.letter}", mark.letter, "a"),
+            _play_button(f"▶ {mark.letter}′", mark.letter, "b"),
+        )
         rows.append(html.LI(*buttons, html.SPAN(text), style=f"border-color: {colour}"))
-    whole = [_play_button("▶ Whole piece", "", "a"), *[_play_button("▶ Whole of the other", "", "b")] * (len(figure.panels) == 2)]
+    whole = [
+        _play_button("▶ Whole piece", "", "a"),
+        *[_play_button("▶ Whole of the other", "", "b")] * (len(figure.panels) == 2),
+    ]
     section = html.E.section(
         {"class": "view", "aria-label": view.label, **({"hidden": "hidden"} if place else {})},
         html.P(figure.summary),

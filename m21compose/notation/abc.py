@@ -19,7 +19,7 @@ from ..core.errors import ReadError
 from ..core.pitch import letter_and_alter
 from .abc_barlines import restore_barlines
 from .musicxml import PRINTED_ONLY, SECTION, Element, parse_xml
-from .sheet import Sign, sign_in_words
+from .sheet import sign_in_words
 
 _FIELD = re.compile(r"([A-Za-z+]):(?![|:])\s*(.*)")
 _TOKEN = re.compile(
@@ -67,7 +67,9 @@ def split_tunes(text: str) -> list[Tune]:
     shared = [(found[1], found[2]) for line in lines[: starts[0] if starts else 0] if (found := _FIELD.match(line))]
     tunes = []
     for start, end in zip(starts or [-1], [*starts[1:], len(lines)], strict=True):
-        tune = Tune(lines[start].partition(":")[2].strip() if starts else "1", [item for item in shared if item[0] in "ILMU"])
+        tune = Tune(
+            lines[start].partition(":")[2].strip() if starts else "1", [item for item in shared if item[0] in "ILMU"]
+        )
         _fill(tune, iter(lines[start + 1 : end]))
         if starts or tune.body:
             tunes.append(tune)

@@ -90,7 +90,9 @@ def midi_bytes(*pieces: Piece) -> bytes:
 def _signatures(piece: Piece) -> Iterator[tuple[float, tuple[int, int] | None, int | None]]:
     """For each bar, its time and any change of metre or key."""
     metre = signature = None
-    for onset, length, lead, beats, unit, sharps in piece.bars[["onset", "length", "lead", "beats", "unit", "signature"]].tolist():
+    for onset, length, lead, beats, unit, sharps in piece.bars[
+        ["onset", "length", "lead", "beats", "unit", "signature"]
+    ].tolist():
         stated = (beats, unit)
         if lead and not onset and length * 8 % 1 == 0:
             # MIDI has no pickup, so the first bar gets a short metre of its own.

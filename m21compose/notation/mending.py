@@ -193,7 +193,9 @@ def _add_tuplets(part: Element) -> None:
             count = int(note.findtext("time-modification/actual-notes") or 0)
             group = [*group, note] if count else []
             names = {name: value for value, name in _VALUES.items()}
-            written = sum(names.get(one.findtext("type"), 0) * (2 - Fraction(1, 2 ** len(one.findall("dot")))) for one in group)
+            written = sum(
+                names.get(one.findtext("type"), 0) * (2 - Fraction(1, 2 ** len(one.findall("dot")))) for one in group
+            )
             if len(group) > 1 and Fraction(written) / count in _VALUES:
                 add(child_of(group[0], "notations"), "tuplet", type="start")
                 add(child_of(note, "notations"), "tuplet", type="stop")

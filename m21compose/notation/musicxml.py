@@ -128,7 +128,9 @@ class _Part:
                 self.time = max(0.0, self.time - self._quarters(child.findtext("duration")))
             elif tag == "forward":
                 self.time += self._quarters(child.findtext("duration"))
-                self.bar.length = max(self.bar.length, self.time)
+                # Editors pad a short last bar in this way, and that is no part of the music.
+                if measure.getnext() is not None:
+                    self.bar.length = max(self.bar.length, self.time)
             elif tag == "attributes":
                 self._attributes(child)
             elif tag == "barline":

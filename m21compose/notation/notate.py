@@ -126,7 +126,8 @@ class _Voice:
             chord_heads = {int(head[2]["pitch"]): head for head in heads if head[0] <= time < head[1]}
             for length in tied_values(time, until, int(bar["beats"]), int(bar["unit"]), rest=not chord_heads):
                 members = [
-                    _notehead(row, start < time, time + length < stop) for _, (start, stop, row) in sorted(chord_heads.items())
+                    _notehead(row, start < time, time + length < stop)
+                    for _, (start, stop, row) in sorted(chord_heads.items())
                 ]
                 item = note.Rest() if not members else members[0] if len(members) == 1 else chord.Chord(members)
                 item.quarterLength = length

@@ -91,7 +91,9 @@ def _with_jumps(bars: list[Bar], span: range) -> list[int]:
     repeated: list[int] = []
     once: list[int] = []
     for strain in _strains(bars, span):
-        limits.refuse_above(len(repeated) + strain.times * max(len(strain.body), 1), limits.BARS, "bars when played through")
+        limits.refuse_above(
+            len(repeated) + strain.times * max(len(strain.body), 1), limits.BARS, "bars when played through"
+        )
         repeated += (bar for time in range(1, strain.times + 1) for bar in strain.played(time))
         once += strain.played(strain.times)
 

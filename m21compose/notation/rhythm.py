@@ -15,7 +15,9 @@ def _is_power_of_two(value: Fraction) -> bool:
 
 def _is_one_value(length: Fraction) -> bool:
     """Plain or dotted, in a tuplet or not."""
-    return length <= 12 and (length.numerator.bit_count() == 1 or (length.numerator // 3).bit_count() == 1 > length.numerator % 3)
+    return length <= 12 and (
+        length.numerator.bit_count() == 1 or (length.numerator // 3).bit_count() == 1 > length.numerator % 3
+    )
 
 
 def tied_values(start: Fraction, end: Fraction, beats: int, unit: int, *, rest: bool = False) -> list[Fraction]:

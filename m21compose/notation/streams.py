@@ -29,7 +29,9 @@ def scores_in(source: stream.Stream) -> list[stream.Stream]:
 
 def read_stream(source: stream.Stream) -> Sheet:
     inner = [item for item in source.elements if item.isStream and not isinstance(item, stream.Measure | stream.Voice)]
-    brackets = [item for holder in (source, *inner) for item in holder.elements if isinstance(item, spanner.RepeatBracket)]
+    brackets = [
+        item for holder in (source, *inner) for item in holder.elements if isinstance(item, spanner.RepeatBracket)
+    ]
     readers = [_StaffReader(part, source, brackets) for part in inner or [source]]
     if inner and any(isinstance(item, note.NotRest) for item in source.elements):
         readers.append(_StaffReader(source, source, brackets, loose_only=True))

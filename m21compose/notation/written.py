@@ -19,7 +19,7 @@ from .export import stream_to_musicxml
 from .mending import add, mend
 from .musicxml import Element, read_sheet
 from .readers import as_read_error, file_bytes, parsers
-from .repeats import has_plain_repeats
+from .repeats import has_plain_repeats, playing_order
 
 
 class Head(NamedTuple):
@@ -58,6 +58,16 @@ class Written:
 def written(piece: Piece, *, own: bool = True) -> Written:
     """The piece's own notation where it has one that still holds its notes, and otherwise ours. Do not change it."""
     return _written(piece, own) if piece.origin is not None else _notated(piece, id(piece))
+
+
+def playable(piece: Piece) -> Written:
+    """As ``written``, unless the source lists its sections' order, which MusicXML cannot."""
+    notation = written(piece)
+    return (
+        notation
+        if list(playing_order(read_sheet(notation.score))) == notation.measures.tolist()
+        else _notated(piece, id(piece))
+    )
 
 
 @lru_cache(maxsize=4)
@@ -108,7 +118,9 @@ def _heads(piece: Piece, score: Element, measures: NDArray[np.int32]) -> dict[in
         playings[measure].append(onset)
     _number(score, piece, measures)
     is_written = notes["role"] == Role.WRITTEN.value
-    by_pitch = {pitch: np.flatnonzero(is_written & (notes["pitch"] == pitch)) for pitch in np.unique(notes["pitch"]).tolist()}
+    by_pitch = {
+        pitch: np.flatnonzero(is_written & (notes["pitch"] == pitch)) for pitch in np.unique(notes["pitch"]).tolist()
+    }
     played: dict[int, list[tuple[Head, int]]] = defaultdict(list)
     heads: dict[int, list[Head]] = defaultdict(list)
     symbols = defaultdict(list)
@@ -120,7 +132,9 @@ def _heads(piece: Piece, score: Element, measures: NDArray[np.int32]) -> dict[in
         for note in contents.notes:
             note.element.set("id", f"n{(count := count + 1)}")
             voice = voices + names.index(note.voice)
-            played[note.pitch] += [(Head(f"n{count}", note.bar, staff, start + note.offset), voice) for start in playings[note.bar]]
+            played[note.pitch] += [
+                (Head(f"n{count}", note.bar, staff, start + note.offset), voice) for start in playings[note.bar]
+            ]
         voices += len(names)
         for harmony in contents.harmonies:
             harmony.element.set("id", f"h{(count := count + 1)}")

@@ -183,7 +183,16 @@ def _scale(ratio: float) -> float:
 
 @kernel
 def _extend(
-    ours: Any, theirs: Any, i0: int, j0: int, way: int, scale: float, strictness: float, nodes: Any, scores: Any, path: Any
+    ours: Any,
+    theirs: Any,
+    i0: int,
+    j0: int,
+    way: int,
+    scale: float,
+    strictness: float,
+    nodes: Any,
+    scores: Any,
+    path: Any,
 ) -> int:
     """Follow the best chain from a pair, forwards or back, into ``path``; return its length.
 
@@ -204,7 +213,9 @@ def _extend(
                 for j in range(j_from + way, j_from + way * (_REACH + 1), way):
                     if not 0 <= j < len(theirs) or (theirs[j].pitch - ours[i].pitch - shift) % 12:
                         continue
-                    link = _link(ours, theirs, min(i, i_from), min(j, j_from), max(i, i_from), max(j, j_from), scale, strictness)
+                    link = _link(
+                        ours, theirs, min(i, i_from), min(j, j_from), max(i, i_from), max(j, j_from), scale, strictness
+                    )
                     score, into = scores[back, slot] + link[0], 0
                     if score < best - _DROP:
                         continue
@@ -252,7 +263,9 @@ def _grow(ours: Any, events: Any, starts: Any, seeds: Any, least: float, strictn
             i, j, link = path[k, 0], path[k, 1], links[used + k]
             link.ours, link.theirs, link.bits, link.chord_bits, link.exact = i, j, 0, 0, True
             if k:
-                link.bits, link.chord_bits, link.exact = _link(ours, theirs, path[k - 1, 0], path[k - 1, 1], i, j, scale, strictness)
+                link.bits, link.chord_bits, link.exact = _link(
+                    ours, theirs, path[k - 1, 0], path[k - 1, 1], i, j, scale, strictness
+                )
             total += link.bits
         if total >= least:
             for k in range(length):

@@ -63,7 +63,8 @@ class Evidence:
         """A chain that is nearly all of our line, and nearly all of its source's."""
         lengths = np.diff(self.index.lines.starts)
         return next(
-            (chain for chain in self.chains if len(chain.links) >= _WHOLE * max(len(self.bits), lengths[chain.source])), None
+            (chain for chain in self.chains if len(chain.links) >= _WHOLE * max(len(self.bits), lengths[chain.source])),
+            None,
         )
 
     def shares(self) -> dict[int, tuple[float, float]]:
@@ -81,7 +82,9 @@ class Evidence:
         return {source for source, shares in self.shares().items() if max(shares) >= VARIANT_SHARE}
 
     def without(self, sources: set[int]) -> "Evidence":
-        return Evidence(self.index, self.line, self.bits, [chain for chain in self.chains if chain.source not in sources])
+        return Evidence(
+            self.index, self.line, self.bits, [chain for chain in self.chains if chain.source not in sources]
+        )
 
     def holders(self, span: slice, notes: int, bits: float, member: int | None) -> set[int]:
         """Every piece that has nearly all of a passage of so many notes and bits."""

@@ -52,7 +52,11 @@ def kinships(index: Index) -> list[Kinship]:
     for ours, theirs, *shares in index.kept("kinships", build)[0].tolist():
         pair = (int(min(ours, theirs)), int(max(ours, theirs)))
         best[pair] = np.maximum(best[pair], shares if ours < theirs else shares[::-1])
-    return [Kinship(*pair, tuple(shares.round(3).tolist())) for pair, shares in sorted(best.items()) if shares.max() >= VARIANT_SHARE]
+    return [
+        Kinship(*pair, tuple(shares.round(3).tolist()))
+        for pair, shares in sorted(best.items())
+        if shares.max() >= VARIANT_SHARE
+    ]
 
 
 def components(count: int, kin: list[Kinship]) -> NDArray[np.int64]:
@@ -61,7 +65,9 @@ def components(count: int, kin: list[Kinship]) -> NDArray[np.int64]:
     from scipy.sparse.csgraph import connected_components
 
     ends = np.array([pair[:2] for pair in kin], dtype=np.int64).reshape(-1, 2).T
-    return connected_components(coo_array((np.ones(len(kin)), tuple(ends)), (count, count)), directed=False)[1].astype(np.int64)
+    return connected_components(coo_array((np.ones(len(kin)), tuple(ends)), (count, count)), directed=False)[1].astype(
+        np.int64
+    )
 
 
 def groups(index: Index, kin: list[Kinship]) -> list[Group]:
@@ -72,7 +78,9 @@ def groups(index: Index, kin: list[Kinship]) -> list[Group]:
     for place, label in enumerate(labels.tolist()):
         members[label].append(place)
     return [
-        Group("duplicates" if len(set(same_line[places])) == 1 else "variants", [index.corpus[place] for place in places])
+        Group(
+            "duplicates" if len(set(same_line[places])) == 1 else "variants", [index.corpus[place] for place in places]
+        )
         for places in sorted(members.values(), key=len, reverse=True)
         if len(places) > 1
     ]

@@ -48,7 +48,9 @@ class Index:
     @cached_property
     def lines(self) -> Lines:
         def build() -> Lines:
-            return Lines.joining([line_of(piece, self.view) for piece in progress(self.corpus, "Indexing", unit="piece")])
+            return Lines.joining(
+                [line_of(piece, self.view) for piece in progress(self.corpus, "Indexing", unit="piece")]
+            )
 
         return Lines(*self.kept("lines", build))
 

@@ -154,9 +154,9 @@ def intervals(lines: Lines) -> NDArray[np.int64]:
 def pace_changes(lines: Lines) -> NDArray[np.int64]:
     """The wait for each event against the wait for the one before, in fifths of a doubling."""
     spans = np.log2(lines.events["span"])
-    return np.clip(np.round(5 * (lines.earlier(spans, 1, 0) - lines.earlier(spans, 2, 0))), -15, 15).astype(np.int64) * (
-        lines.earlier(np.ones(len(spans), np.int64), 2, 0)
-    )
+    return np.clip(np.round(5 * (lines.earlier(spans, 1, 0) - lines.earlier(spans, 2, 0))), -15, 15).astype(
+        np.int64
+    ) * (lines.earlier(np.ones(len(spans), np.int64), 2, 0))
 
 
 def figures(lines: Lines, length: int, *, pitch: bool = True, rhythm: bool = False) -> NDArray[np.int64]:

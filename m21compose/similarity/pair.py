@@ -129,10 +129,19 @@ def _aligned_steps(a: Piece, b: Piece) -> list[Region]:
         if not pairs or (regions and score < _LEAST_STEP_SCORE):
             continue
         steps = np.array([*pairs, np.add(pairs[-1], 1)]) + np.array([free.start, 0])
-        rows = [np.flatnonzero((first < side[-1]) & (after > side[0])) for (first, after), side in zip(spans, steps.T, strict=True)]
+        rows = [
+            np.flatnonzero((first < side[-1]) & (after > side[0]))
+            for (first, after), side in zip(spans, steps.T, strict=True)
+        ]
         heights = [(a.heights[i], b.heights[j]) for i, j in steps[:-1].tolist()]
-        moves = [high - low for low, high in heights if low is not None and high is not None and (high - low) % 12 == shift]
+        moves = [
+            high - low for low, high in heights if low is not None and high is not None and (high - low) % 12 == shift
+        ]
         transposition = statistics.mode(moves or [shift])
         regions.append(Region(**region_fields(a, b, steps * a.grid, (rows[0], rows[1]), transposition)))
-        left += [gap for gap in (range(free.start, steps[0, 0]), range(steps[-1, 0], free.stop)) if 3 * len(gap) >= _LEAST_STEP_SCORE]
+        left += [
+            gap
+            for gap in (range(free.start, steps[0, 0]), range(steps[-1, 0], free.stop))
+            if 3 * len(gap) >= _LEAST_STEP_SCORE
+        ]
     return regions

@@ -54,7 +54,9 @@ def nearest_quickly(index: Index, line: Lines, k: int, certain: Iterable[int], m
     targets, lengths = index.targets, np.diff(index.lines.starts)
     keys = np.unique(seed_keys(line, targets.seed_length))
     shared = np.zeros(len(lengths))
-    for low, high in zip(np.searchsorted(targets.keys, keys), np.searchsorted(targets.keys, keys, "right"), strict=True):
+    for low, high in zip(
+        np.searchsorted(targets.keys, keys), np.searchsorted(targets.keys, keys, "right"), strict=True
+    ):
         holders = np.searchsorted(targets.starts, targets.order[low:high], "right") - 1
         shared[holders] += np.log2(len(targets.keys) / max(high - low, 1))
     promise = shared / np.sqrt(np.maximum(lengths, 1))
@@ -80,7 +82,9 @@ def all_pairs(corpus: Corpus, measure: str, view: str) -> NDArray[np.float64]:
         rows = for_each(lambda piece: values(corpus, piece, measure, view), corpus, "Comparing")
         return np.array(rows) / (3 if measure == "smith_waterman" else 1)
     known = Index.of(corpus, view).profiles
-    rows = for_each(lambda place: likeness(known, place, known, np.arange(place), view), range(len(corpus)), "Comparing")
+    rows = for_each(
+        lambda place: likeness(known, place, known, np.arange(place), view), range(len(corpus)), "Comparing"
+    )
     matrix = np.eye(len(corpus))
     for place, row in enumerate(rows):
         matrix[place, :place] = matrix[:place, place] = row

@@ -32,14 +32,18 @@ def scores_by_shift(query: Steps, others: Steps, *, first_note: bool = False) ->
     own = np.full((2, -(-len(query.shapes) // _ROWS) * _ROWS), -1, np.int16 if narrow else np.int32)
     own[:, : len(query.shapes)] = query.shapes, query.heights
     scores = np.zeros((len(lengths), 12), np.int64)
-    scores[jobs, shifts] = _scores(own, query.shapes_in(others), others.heights, others.starts[jobs], lengths[jobs], shifts)
+    scores[jobs, shifts] = _scores(
+        own, query.shapes_in(others), others.heights, others.starts[jobs], lengths[jobs], shifts
+    )
     return scores
 
 
 @kernel
 def _cell(diagonal: Any, above: Any, left: Any, same_shape: Any, same_height: Any, narrow: Any) -> Any:
     """Every result is narrowed, or Numba would widen it to 64 bits and fit a quarter as many in a vector."""
-    match = narrow(narrow(diagonal + (narrow(1) if same_shape else narrow(-1))) + (narrow(2) if same_height else narrow(0)))
+    match = narrow(
+        narrow(diagonal + (narrow(1) if same_shape else narrow(-1))) + (narrow(2) if same_height else narrow(0))
+    )
     return max(max(match, narrow(0)), narrow(max(above, left) - narrow(_GAP)))
 
 
@@ -65,7 +69,11 @@ def _scores(own: Any, shapes: Any, heights: Any, firsts: Any, lengths: Any, shif
                     shape, height = shapes[u8(firsts[block + k] + j)], heights[u8(firsts[block + k] + j)]
                     if height != SILENCE:
                         height += (12 if height < shifts[block + k] else 0) - shifts[block + k]
-                columns[_at(3 * j, u8(k))], columns[_at(3 * j + 1, u8(k))], columns[_at(3 * j + 2, u8(k))] = shape, height, 0
+                columns[_at(3 * j, u8(k))], columns[_at(3 * j + 1, u8(k))], columns[_at(3 * j + 2, u8(k))] = (
+                    shape,
+                    height,
+                    0,
+                )
         used = u8(-(-count // 16) * 16)
         state[:] = 0
         for i in range(0, own.shape[1], _ROWS):
@@ -74,7 +82,11 @@ def _scores(own: Any, shapes: Any, heights: Any, firsts: Any, lengths: Any, shif
             state[: (_ROWS + 1) * _LANES] = 0
             for j in range(width):
                 for lane in range(used):
-                    s, h, above = columns[_at(3 * j, lane)], columns[_at(3 * j + 1, lane)], columns[_at(3 * j + 2, lane)]
+                    s, h, above = (
+                        columns[_at(3 * j, lane)],
+                        columns[_at(3 * j + 1, lane)],
+                        columns[_at(3 * j + 2, lane)],
+                    )
                     left0, left1, left2 = state[_at(0, lane)], state[_at(1, lane)], state[_at(2, lane)]
                     c0 = _cell(state[_at(4, lane)], above, left0, s == s0, h == h0, narrow)
                     c1 = _cell(left0, c0, left1, s == s1, h == h1, narrow)
@@ -92,7 +104,9 @@ def traceback(query: Steps, other: Steps) -> tuple[int, int, list[tuple[int, int
     """The best local alignment of two pieces: its score, its transposition and its pairs of steps."""
     shift = int(scores_by_shift(query, other)[0].argmax())
     ours = np.stack([query.shapes, query.heights], 1)
-    theirs = np.stack([query.shapes_in(other), np.where(other.heights == SILENCE, SILENCE, (other.heights - shift) % 12)], 1)
+    theirs = np.stack(
+        [query.shapes_in(other), np.where(other.heights == SILENCE, SILENCE, (other.heights - shift) % 12)], 1
+    )
     _, score, i, j = _sweep(ours, theirs, True)
     _, _, rows, columns = _sweep(ours[:i][::-1].copy(), theirs[:j][::-1].copy(), False)
     return score, shift, _hirschberg(ours, theirs, range(i - rows, i), range(j - columns, j))
@@ -108,7 +122,9 @@ def _hirschberg(ours: NDArray[Any], theirs: NDArray[Any], rows: range, columns: 
     before = _sweep(ours[rows.start : rows[middle]], other, False)[0]
     after = _sweep(ours[rows[middle] : rows.stop][::-1].copy(), other[::-1].copy(), False)[0]
     cut = int((before + after[::-1]).argmax())
-    return _hirschberg(ours, theirs, rows[:middle], columns[:cut]) + _hirschberg(ours, theirs, rows[middle:], columns[cut:])
+    return _hirschberg(ours, theirs, rows[:middle], columns[:cut]) + _hirschberg(
+        ours, theirs, rows[middle:], columns[cut:]
+    )
 
 
 @kernel
@@ -121,7 +137,9 @@ def _sweep(ours: Any, theirs: Any, local: bool) -> Any:
     for i in range(len(ours)):
         diagonal, row[0] = row[0], max(row[0] - _GAP, 0)
         for j in range(len(theirs)):
-            score = _cell(diagonal, row[j + 1], row[j], ours[i, 0] == theirs[j, 0], ours[i, 1] == theirs[j, 1], np.int64)
+            score = _cell(
+                diagonal, row[j + 1], row[j], ours[i, 0] == theirs[j, 0], ours[i, 1] == theirs[j, 1], np.int64
+            )
             diagonal, row[j + 1] = row[j + 1], score
             if score > best:
                 best, best_i, best_j = score, i + 1, j + 1

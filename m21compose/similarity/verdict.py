@@ -45,7 +45,9 @@ class Finding:
     evidence: Evidence
 
 
-def judge(piece: Piece, index: Index, *, member: int | None = None, supplied: NDArray[np.bool_] | None = None) -> Finding:
+def judge(
+    piece: Piece, index: Index, *, member: int | None = None, supplied: NDArray[np.bool_] | None = None
+) -> Finding:
     """``supplied`` flags the notes that the user gave: they are reported, and weigh nothing."""
     calibration = Calibration.of(index)
     evidence = Evidence.of(index, line_of(piece, index.view), member=member)
@@ -71,8 +73,20 @@ def judge(piece: Piece, index: Index, *, member: int | None = None, supplied: ND
     reason = _reason(verdict, by_weight if passages else [], share, standing, excess, calibration, index, member)
     if given and given.line.any():
         reason = reason.removesuffix(".") + "; the notes that were supplied are not held against it."
-    in_order = [sorted((passage for _, passage in kind), key=lambda passage: passage.a) for kind in (passages, commonplaces)]
-    return Finding(verdict, reason, *in_order, teachers, _longest_run(evidence, member), min(share, 1), standing, calibration, evidence)  # type: ignore[call-arg, arg-type]
+    in_order = [
+        sorted((passage for _, passage in kind), key=lambda passage: passage.a) for kind in (passages, commonplaces)
+    ]
+    return Finding(
+        verdict,
+        reason,
+        *in_order,
+        teachers,
+        _longest_run(evidence, member),
+        min(share, 1),
+        standing,
+        calibration,
+        evidence,
+    )  # type: ignore[call-arg, arg-type]
 
 
 def _supplied_events(piece: Piece, line: Lines, supplied: NDArray[np.bool_]) -> Supplied:
@@ -96,7 +110,12 @@ def _longest_run(evidence: Evidence, member: int | None) -> Run:
     events, index = evidence.line.events, evidence.index
     # The longest run may be a plain one, too weak to be a passage.
     chains = evidence.chains or find_chains(
-        evidence.line, evidence.bits, index.targets, least=4, per_note=2, without=None if member is None else np.array([member])
+        evidence.line,
+        evidence.bits,
+        index.targets,
+        least=4,
+        per_note=2,
+        without=None if member is None else np.array([member]),
     )
     best = Run()
     for chain in chains:
@@ -139,7 +158,10 @@ def _reason(
             if verdict == "original":
                 tail = f", where {1 - rank:.0%} of {peers} share as much or more with one another"
         else:
-            text, tail = f"The piece is in the idiom of {corpus}, and shares with it only what chance or convention explains", ""
+            text, tail = (
+                f"The piece is in the idiom of {corpus}, and shares with it only what chance or convention explains",
+                "",
+            )
     if not len(calibration):
         tail = f"; the corpus is too small to calibrate (fewer than {FEWEST} pieces), so general limits were used"
     return text + tail + "."

@@ -57,7 +57,9 @@ def profiles(lines: Lines) -> Profiles:
     return Profiles(lines.starts, traits, chords, (figures(lines, 5) >> 40) & 0xFFFF, registers)
 
 
-def likeness(query: Profiles, place: int, others: Profiles, chosen: NDArray[np.int64], view: str) -> NDArray[np.float64]:
+def likeness(
+    query: Profiles, place: int, others: Profiles, chosen: NDArray[np.int64], view: str
+) -> NDArray[np.float64]:
     """The measure between one line of ``query`` and each chosen line of ``others``."""
     own = slice(*query.starts[place : place + 2])
     lengths = np.diff(others.starts)[chosen]
@@ -97,7 +99,9 @@ def _describe(starts: Any, spans: Any, chords: Any, traits: Any, registers: Any)
         first, last = starts[line], starts[line + 1] - 1
         mean = spans[first : last + 1].mean() if last >= first else 1.0
         for i in range(first, last + 1):
-            traits[i, _CONTOUR] = _smoothed(traits[first : last + 1, _PITCH], spans[first : last + 1], i - first, 1.5 * mean)
+            traits[i, _CONTOUR] = _smoothed(
+                traits[first : last + 1, _PITCH], spans[first : last + 1], i - first, 1.5 * mean
+            )
             trend[i] = _smoothed(traits[first : last + 1, _PITCH], spans[first : last + 1], i - first, 2.5 * mean)
             traits[i, _PACE] = np.log2(spans[i] / mean)
             repeated = i > first and traits[i, _PITCH] == traits[i - 1, _PITCH]
@@ -159,7 +163,15 @@ def _likely_shifts(
 
 @kernel
 def _align(
-    own: Any, own_chords: Any, traits: Any, chords: Any, firsts: Any, lengths: Any, shifts: Any, harmony: Any, rhythm: Any
+    own: Any,
+    own_chords: Any,
+    traits: Any,
+    chords: Any,
+    firsts: Any,
+    lengths: Any,
+    shifts: Any,
+    harmony: Any,
+    rhythm: Any,
 ) -> Any:
     """Many alignments advance together, one in each lane of the processor's vectors.
 
@@ -205,7 +217,8 @@ def _align(
                     left, their_gap = rows[score_at], lanes[_at(_GAP, lane)]
                     across = max(rows[gap_at] - _GAP_GOES_ON * their_gap, left - _GAP_OPENS * their_gap)
                     down = max(
-                        lanes[_at(_IN_GAP, lane)] - _GAP_GOES_ON * own_gap, lanes[_at(_ABOVE, lane)] - _GAP_OPENS * own_gap
+                        lanes[_at(_IN_GAP, lane)] - _GAP_GOES_ON * own_gap,
+                        lanes[_at(_ABOVE, lane)] - _GAP_OPENS * own_gap,
                     )
                     score = max(max(lanes[_at(_DIAGONAL, lane)] + match, f4(0)), max(across, down))
                     rows[score_at], rows[gap_at] = score, across

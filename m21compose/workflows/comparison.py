@@ -106,7 +106,7 @@ class Comparison(Writable):
     def to_streams(self) -> tuple[Any, Any]:
         """Both pieces as music21 Scores, with each region as a Line and its notes coloured.
 
-        A marked note has ``editorial.regions``, a list of letters, and ``editorial.differs``.
+        Each note has ``editorial.regions``, a list of letters, and ``editorial.differs``.
         """
         from ..engraving.streams import annotated_stream
 

@@ -62,7 +62,9 @@ class Composition:
         return "\n".join([*lines, f"Composed: {self.piece.name}, {self.piece.metre}", str(self.report)])
 
     def to_dict(self) -> dict[str, Any]:
-        rejected = [{"id": report.piece.id, "verdict": report.verdict, "reason": report.reason} for report in self.rejected]
+        rejected = [
+            {"id": report.piece.id, "verdict": report.verdict, "reason": report.reason} for report in self.rejected
+        ]
         return self.report.to_dict() | {"rejected": rejected}
 
     def _repr_svg_(self) -> str:
@@ -113,7 +115,9 @@ def compose_many(
     rejected: list[Report] = []
     with progress(None, "Composing", total=count, unit="piece") as bar:
         while True:
-            for piece, supplied in model.drafts(count - len(kept) + _SPARE, random_state=random, teachers=corpus, **steering):
+            for piece, supplied in model.drafts(
+                count - len(kept) + _SPARE, random_state=random, teachers=corpus, **steering
+            ):
                 report = Report(piece, corpus, rule=rule, supplied=supplied if supplied.any() else None)
                 report.settings |= settings
                 if report.verdict in wanted:
@@ -155,6 +159,8 @@ def _giving_up(rejected: list[Report], wanted: tuple[str, ...]) -> NothingOrigin
         "unrelated": "lower the temperature, or train for longer or on more pieces",
     }.get(verdicts.most_common(1)[0][0], "allow more tries")
     tally = ", ".join(f"{number} {verdict}" for verdict, number in verdicts.items())
-    error = NothingOriginal(f"no piece was {' or '.join(wanted)} in {len(rejected)} tries ({tally}): {advice}, or accept any verdict")
+    error = NothingOriginal(
+        f"no piece was {' or '.join(wanted)} in {len(rejected)} tries ({tally}): {advice}, or accept any verdict"
+    )
     error.rejected = rejected
     return error

@@ -39,7 +39,9 @@ def _marks(a: Piece, sources: Sequence[Piece], regions: Sequence[Region]) -> lis
     marks = []
     for place, (b, region) in enumerate(zip(sources, regions, strict=True)):
         sides = ((a, region.notes_a), (b, region.notes_b))
-        written = tuple(frozenset(piece.notes[["bar", "offset", "pitch"]][list(rows)].tolist()) for piece, rows in sides)
+        written = tuple(
+            frozenset(piece.notes[["bar", "offset", "pitch"]][list(rows)].tolist()) for piece, rows in sides
+        )
         colour = colours.setdefault((b.id, written), COLOURS[len(colours) % len(COLOURS)])
         ours = Mark(letter(place), colour, region.a, region.notes_a, region.differing_a, region.pass_a)
         marks.append((ours, Mark(letter(place), colour, region.b, region.notes_b, region.differing_b, region.pass_b)))
@@ -80,6 +82,9 @@ def report_figure(report: Report) -> Figure:
         panel = excerpts.setdefault((passage.source.id, passage.transposition, mark.colour), source)
         panel.marks.append(mark)
         panel.partners += passage.note_pairs
-    legend = [(mark.colour, f"{mark.letter}: {passage_text(passage)}") for (mark, _), passage in zip(marks, passages, strict=True)]
+    legend = [
+        (mark.colour, f"{mark.letter}: {passage_text(passage)}")
+        for (mark, _), passage in zip(marks, passages, strict=True)
+    ]
     panels = [Panel(report.piece, report.piece.name, [ours for ours, _ in marks]), *excerpts.values()]
     return Figure(title, report.reason, panels, list(legend))

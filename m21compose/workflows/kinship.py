@@ -42,10 +42,15 @@ class Duplicates:
 
     def __str__(self) -> str:
         members = sum(len(group.pieces) for group in self.groups)
-        lines = [f"{self.corpus.name}: {counted(len(self.groups), 'group')}, with {members:,} of {counted(len(self.corpus), 'piece')}"]
+        lines = [
+            f"{self.corpus.name}: {counted(len(self.groups), 'group')}, with {members:,} of {counted(len(self.corpus), 'piece')}"
+        ]
         lines += [f"  {group.kind}: {'; '.join(piece.name for piece in group.pieces)}" for group in self.groups]
         lines += [f"{counted(len(self.leaks), 'leak')} between splits"] * bool(self.leaks)
-        lines += [f"  {leak.first.id} ({leak.first_split}) and {leak.second.id} ({leak.second_split}): {leak.kind}" for leak in self.leaks]
+        lines += [
+            f"  {leak.first.id} ({leak.first_split}) and {leak.second.id} ({leak.second_split}): {leak.kind}"
+            for leak in self.leaks
+        ]
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
@@ -73,7 +78,9 @@ def duplicates(corpus: Any, *, view: str = "auto") -> Duplicates:
     index = Index.of(corpus, view)
     kin = kinships(index)
     leaks = [
-        Leak(corpus[pair.first], split_of[pair.first], corpus[pair.second], split_of[pair.second], pair.kind, pair.shares)
+        Leak(
+            corpus[pair.first], split_of[pair.first], corpus[pair.second], split_of[pair.second], pair.kind, pair.shares
+        )
         for pair in kin
         if split_of[pair.first] != split_of[pair.second]
     ]
@@ -86,20 +93,26 @@ def variant_labels(corpus: Any, *, view: str = "auto") -> NDArray[np.int64]:
     return components(len(corpus), kinships(Index.of(corpus, view)))
 
 
-def split_corpus(corpus: Any, *, test_size: float = 0.2, groups: Any = None, random_state: Any = 0) -> tuple[Corpus, Corpus]:
+def split_corpus(
+    corpus: Any, *, test_size: float = 0.2, groups: Any = None, random_state: Any = 0
+) -> tuple[Corpus, Corpus]:
     """Training and test pieces, with no family in both. ``groups`` are by default the ``variant_labels``."""
     from sklearn.model_selection import GroupShuffleSplit
 
     corpus = load_corpus(corpus)
     groups = variant_labels(corpus) if groups is None else groups
     try:
-        train, test = next(GroupShuffleSplit(1, test_size=test_size, random_state=random_state).split(groups, groups=groups))
+        train, test = next(
+            GroupShuffleSplit(1, test_size=test_size, random_state=random_state).split(groups, groups=groups)
+        )
     except ValueError as error:
         raise M21ComposeError(f"{corpus.name} cannot be split so: {error}") from error
     return corpus[train], corpus[test]
 
 
-def similarity_matrix(corpus: Any, *, measure: str = "alignment", view: str = "auto", distance: bool = False) -> NDArray[np.float64]:
+def similarity_matrix(
+    corpus: Any, *, measure: str = "alignment", view: str = "auto", distance: bool = False
+) -> NDArray[np.float64]:
     """Symmetric, from 0 to 1. With ``distance``, one less the similarity, for ``metric="precomputed"``.
 
     >>> similarity_matrix(["bach/bwv244.54", "bach/bwv244.44"], distance=True).round(1).tolist()
@@ -124,10 +137,16 @@ class Families:
     @property
     def groups(self) -> list[Corpus]:
         """The largest first."""
-        return sorted((self.corpus[np.flatnonzero(self.labels == label)] for label in np.unique(self.labels)), key=len, reverse=True)
+        return sorted(
+            (self.corpus[np.flatnonzero(self.labels == label)] for label in np.unique(self.labels)),
+            key=len,
+            reverse=True,
+        )
 
     def __str__(self) -> str:
-        return "\n".join(f"{place}: {'; '.join(piece.name for piece in group)}" for place, group in enumerate(self.groups, 1))
+        return "\n".join(
+            f"{place}: {'; '.join(piece.name for piece in group)}" for place, group in enumerate(self.groups, 1)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {"corpus": self.corpus.name, "families": [[piece.id for piece in group] for group in self.groups]}
@@ -139,7 +158,9 @@ class Families:
         return write_plot(family_plot(self.tree, [piece.name for piece in self.corpus], self.threshold), path)
 
 
-def tune_families(corpus: Any, *, count: int | None = None, threshold: float = _FAMILY_DISTANCE, view: str = "melody") -> Families:
+def tune_families(
+    corpus: Any, *, count: int | None = None, threshold: float = _FAMILY_DISTANCE, view: str = "melody"
+) -> Families:
     """Cluster by average linkage: into ``count`` families, or else joining those nearer than ``threshold``."""
     from scipy.cluster.hierarchy import cut_tree, linkage
     from scipy.spatial.distance import squareform

@@ -25,7 +25,9 @@ def new_model(kind: str, *, paper: bool = False, **settings: Any) -> Composer:
         raise M21ComposeError(f"the model must be one of {', '.join(KINDS)}, not {kind!r}")
     composer = composer_class(kind)
     if unknown := settings.keys() - composer().get_params().keys():
-        raise M21ComposeError(f"{KINDS[kind]} has no setting {min(unknown)!r}; it has {', '.join(composer().get_params())}")
+        raise M21ComposeError(
+            f"{KINDS[kind]} has no setting {min(unknown)!r}; it has {', '.join(composer().get_params())}"
+        )
     return composer.paper(**settings) if paper else composer(**settings)
 
 
@@ -37,7 +39,9 @@ def ready_model(kind: str, teachers: Corpus) -> Composer:
     for path in [SHIPPED, cached] if kind == "lstm" and teachers.sources == (_SHIPPED_CORPUS,) else [cached]:
         with contextlib.suppress(M21ComposeError):
             model = load_model(path)
-            if model.teachers_.grid == teachers.grid and model.teachers_.checksums == [piece.checksum for piece in teachers]:
+            if model.teachers_.grid == teachers.grid and model.teachers_.checksums == [
+                piece.checksum for piece in teachers
+            ]:
                 return model
     model = new_model(kind, random_state=0).fit(teachers)
     if not model.interrupted_:

@@ -61,11 +61,20 @@ def write_compositions(
         writers = {"comparison": report.nearest.write, "report": report.write}
         with free_number(folder) as number:
             paths = [(kind, folder / f"{kind}-{number}.{suffix}") for kind, suffix in names]
-            files.append([writers[kind](path, **options) if kind in writers else write_score(report.piece, path, **options) for kind, path in paths])
+            files.append(
+                [
+                    writers[kind](path, **options) if kind in writers else write_score(report.piece, path, **options)
+                    for kind, path in paths
+                ]
+            )
         numbers.append(number)
     if several:
         index = folder / "index.html"
-        files[-1].append(write_file(index.with_stem(f"index-{numbers[0]}") if index.exists() else index, _index(compositions, numbers)))
+        files[-1].append(
+            write_file(
+                index.with_stem(f"index-{numbers[0]}") if index.exists() else index, _index(compositions, numbers)
+            )
+        )
     return files
 
 

@@ -98,7 +98,9 @@ class Profile:
             **_part_writing(pieces),
         }
         shares = [{value: number / count.total() for value, number in count.most_common()} for count in counts]
-        return cls({name: float(value) for name, value in figures.items()}, dict(zip(_DISTRIBUTIONS, shares, strict=True)))
+        return cls(
+            {name: float(value) for name, value in figures.items()}, dict(zip(_DISTRIBUTIONS, shares, strict=True))
+        )
 
 
 @dataclass

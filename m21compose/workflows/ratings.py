@@ -23,7 +23,11 @@ class Fit(NamedTuple):
 
 
 def fit_ratings(
-    pairs: Iterable[tuple[Source, Source]], ratings: Sequence[Any], *, wanted: tuple[float, float] = (1.5, 2.0), **options: Any
+    pairs: Iterable[tuple[Source, Source]],
+    ratings: Sequence[Any],
+    *,
+    wanted: tuple[float, float] = (1.5, 2.0),
+    **options: Any,
 ) -> dict[str, Fit]:
     """For each measure, its correlation with the ratings, its regression and its band.
 

@@ -34,9 +34,14 @@ def record_of(result: Any) -> dict[str, Any]:
     if isinstance(result, Comparison):
         return record | {"scores": [_plain(result.a), _plain(result.b)]}
     sources = [result.nearest.b, result.nearest_by_d.piece, result.longest_run.source]
-    sources += [match.piece for match in result.teachers] + [passage.source for passage in result.passages + result.commonplaces]
+    sources += [match.piece for match in result.teachers] + [
+        passage.source for passage in result.passages + result.commonplaces
+    ]
     scores = [result.piece, *dict.fromkeys(source for source in sources if source is not None)]
-    return record | {"calibration": result.calibration.standings.tolist(), "scores": [_plain(piece) for piece in scores]}
+    return record | {
+        "calibration": result.calibration.standings.tolist(),
+        "scores": [_plain(piece) for piece in scores],
+    }
 
 
 def _plain(piece: Piece) -> dict[str, Any]:
@@ -46,7 +51,9 @@ def _plain(piece: Piece) -> dict[str, Any]:
         path, root = Path(piece.origin.path), music21_corpus().resolve()
         origin = [(path.relative_to(root) if path.is_relative_to(root) else path).as_posix(), piece.origin.place]
     tables = {"notes": piece.notes, "bars": piece.bars}
-    columns = {name: {column: table[column].tolist() for column in table.dtype.names or ()} for name, table in tables.items()}
+    columns = {
+        name: {column: table[column].tolist() for column in table.dtype.names or ()} for name, table in tables.items()
+    }
     return {"id": piece.id, "title": piece.title, "grid": piece.grid, "parts": piece.parts, "file": origin, **columns}
 
 
@@ -59,9 +66,15 @@ def _table(columns: dict[str, list[Any]], kind: Any) -> Table:
 
 def _piece(plain: dict[str, Any]) -> Piece:
     notes, bars = _table(plain["notes"], NOTE), _table(plain["bars"], BAR)
-    piece = Piece(str(plain["id"]), str(plain["title"]), notes, bars, checked_grid(plain["grid"]), tuple(plain["parts"]))
+    piece = Piece(
+        str(plain["id"]), str(plain["title"]), notes, bars, checked_grid(plain["grid"]), tuple(plain["parts"])
+    )
     limits.refuse_above(piece.duration, limits.QUARTERS, "quarter notes")
-    return replace(piece, origin=FileOrigin(str(music21_corpus() / plain["file"][0]), plain["file"][1])) if plain["file"] else piece
+    return (
+        replace(piece, origin=FileOrigin(str(music21_corpus() / plain["file"][0]), plain["file"][1]))
+        if plain["file"]
+        else piece
+    )
 
 
 def _region(plain: dict[str, Any], a: Piece, b: Piece, kind: Any = Region) -> Any:
@@ -88,7 +101,10 @@ def _report(plain: dict[str, Any], piece: Piece, others: list[Piece]) -> Report:
     run = plain["longest_run"]
     vars(report).update(
         {name: plain[name] for name in ("verdict", "reason", "rule", "view", "settings", "borrowed_share")},
-        **{name: [_region(one, piece, sources[one["source"]], Passage) for one in plain[name]] for name in ("passages", "commonplaces")},
+        **{
+            name: [_region(one, piece, sources[one["source"]], Passage) for one in plain[name]]
+            for name in ("passages", "commonplaces")
+        },
         piece=piece,
         corpus=Searched(**plain["corpus"]),
         teachers=[Match(sources[teacher["id"]], teacher["alignment"]) for teacher in plain["teachers"]],
@@ -112,10 +128,14 @@ def load_result(path: PathLike) -> Comparison | Report:
         limits.refuse_above(path.stat().st_size, limits.FILE_BYTES, "bytes")
         plain = json.loads(decode(path.read_bytes()))
         if plain["format"] > FORMAT:
-            raise M21ComposeError(f"it was saved by m21compose {plain['versions']['m21compose']}, so upgrade to read it")
+            raise M21ComposeError(
+                f"it was saved by m21compose {plain['versions']['m21compose']}, so upgrade to read it"
+            )
         first, *others = map(_piece, plain["scores"])
         return _comparison(plain, first, others[0]) if plain["kind"] == "comparison" else _report(plain, first, others)
     except (M21ComposeError, OSError) as error:
         raise M21ComposeError(f"{path}: {one_line(error)}") from error
     except (LookupError, TypeError, ValueError, OverflowError, AttributeError, RecursionError) as error:
-        raise M21ComposeError(f"{path}: it is not a whole m21compose comparison or report ({one_line(error)})") from error
+        raise M21ComposeError(
+            f"{path}: it is not a whole m21compose comparison or report ({one_line(error)})"
+        ) from error

@@ -8,18 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import M21ComposeError
+from ..core.notes import EPSILON
 from ..core.piece import FileOrigin, Piece
 from ..core.wording import counted, letter
 from ..corpus.collection import Corpus
 from ..corpus.loading import load_corpus
 from ..corpus.sources import Source, chordify
-from ..core.notes import EPSILON
 from ..engraving.figure import Figure
 from ..similarity.index import Index
 from ..similarity.regions import Passage, Region
+from ..similarity.search import Match, for_each, values
 from ..similarity.thesis import BAND, place_in_band
 from ..similarity.verdict import judge
-from ..similarity.search import Match, for_each, values
 from ..storage import PathLike
 from .comparison import Comparison
 from .figures import passage_text, report_figure
@@ -91,7 +91,9 @@ class Report(Writable):
         evidence = self._evidence
         first, after = np.searchsorted(evidence.line.events["onset"], np.array(region.a) - EPSILON)
         bits = float(evidence.bits[first + 1 : after, :2].clip(max=3).sum())
-        holders = evidence.holders(slice(first, after), after - first, 0.5 * bits, self._member) if after - first > 2 else ()
+        holders = (
+            evidence.holders(slice(first, after), after - first, 0.5 * bits, self._member) if after - first > 2 else ()
+        )
         return len({teacher.id, *(self._corpus[place].id for place in holders)})
 
     def _chief_source(self) -> Piece:
@@ -125,13 +127,23 @@ class Report(Writable):
     def __str__(self) -> str:
         run, (teacher, d) = self.longest_run, self.nearest_by_d
         measures, _, *regions = self.nearest.details("piece", "teacher")
-        lines = [f"Verdict: {self.verdict}", self.reason, "", f"Nearest teacher: {self.nearest.b.name}", measures, *regions, ""]
+        lines = [
+            f"Verdict: {self.verdict}",
+            self.reason,
+            "",
+            f"Nearest teacher: {self.nearest.b.name}",
+            measures,
+            *regions,
+            "",
+        ]
         if self.passages:
             lines.append(f"Passages beyond chance, {self.borrowed_share:.0%} of the piece (piece / source):")
             lines += [f"  {letter(place)}: {passage_text(passage)}" for place, passage in enumerate(self.passages)]
         if run.source:
             lines.append(f"Longest copied run: {counted(run.notes, 'note')}, from {run.source.name}")
-        lines.append(f"Highest D: {d:.2f}, with {teacher.name}; {self.band} the thesis's band of {BAND[0]} to {BAND[1]}")
+        lines.append(
+            f"Highest D: {d:.2f}, with {teacher.name}; {self.band} the thesis's band of {BAND[0]} to {BAND[1]}"
+        )
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
@@ -148,7 +160,9 @@ class Report(Writable):
             "reason": self.reason,
             "rule": self.rule,
             "calibrated": self.calibrated,
-            "standing": {name: value if np.isfinite(value) else None for name, value in self.standing._asdict().items()},
+            "standing": {
+                name: value if np.isfinite(value) else None for name, value in self.standing._asdict().items()
+            },
             "limits": self.calibration.limits._asdict(),
             "borrowed_share": self.borrowed_share,
             "longest_run": {"notes": run.notes, "quarters": run.quarters, "source": run.source and run.source.id},
@@ -161,7 +175,9 @@ class Report(Writable):
 
     def listed(self) -> list[Listed]:
         """What the figure marks."""
-        return [(self.piece, passage.source, passage, passage.holders) for passage in self.passages] or self.nearest.listed()
+        return [
+            (self.piece, passage.source, passage, passage.holders) for passage in self.passages
+        ] or self.nearest.listed()
 
     def figure(self) -> Figure:
         return report_figure(self)
@@ -193,7 +209,9 @@ def trace(
     return Report(piece, corpus, view=view, rule=rule, member=member)
 
 
-def trace_all(sources: Iterable[Source], corpus: Any, *, data_dir: PathLike | None = None, **options: Any) -> list[Report]:
+def trace_all(
+    sources: Iterable[Source], corpus: Any, *, data_dir: PathLike | None = None, **options: Any
+) -> list[Report]:
     """``trace`` for many pieces, through joblib. Takes the same keywords."""
     pieces, corpus = (load_corpus(what, data_dir=data_dir) for what in (sources, corpus))
     first = trace(pieces[0], corpus, **options)  # It leaves the index and the calibration ready for the rest.

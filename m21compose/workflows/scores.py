@@ -29,7 +29,9 @@ def step_table(piece: Piece) -> list[dict[str, Any]]:
         for step, (shape, height) in enumerate(zip(piece.shapes, piece.heights, strict=True))
     ]
     columns = (onsets.round(6), bars["number"], beats.round(6), bars["pass"])
-    rows = zip(range(len(piece)), *(column.tolist() for column in columns), piece.heights, piece.shapes, struck, strict=True)
+    rows = zip(
+        range(len(piece)), *(column.tolist() for column in columns), piece.heights, piece.shapes, struck, strict=True
+    )
     return [dict(zip(STEP_COLUMNS, row, strict=True)) for row in rows]
 
 
@@ -44,7 +46,7 @@ def write_score(source: Source, path: PathLike, *, chords: bool = False, **optio
     """
     from ..engraving import combined, tables
     from ..notation import export
-    from ..notation.written import written
+    from ..notation.written import playable
 
     suffix, settings, piece = checked_format(path, FORMATS), checked_options(options), chordify(source)
     if suffix == ".json":
@@ -60,4 +62,6 @@ def write_score(source: Source, path: PathLike, *, chords: bool = False, **optio
     figure = Figure(piece.title, "", [Panel(piece, "")])
     if suffix in FIGURES:
         return write_figure(figure, path, settings)
-    return write_file(path, combined.combined_mei(figure) if suffix == ".mei" else export.musicxml_bytes(written(piece).titled()))
+    return write_file(
+        path, combined.combined_mei(figure) if suffix == ".mei" else export.musicxml_bytes(playable(piece).titled())
+    )

@@ -24,7 +24,11 @@ def page_of(result: Any, options: Options) -> str:
         return web_page(view.figure.title, "", [view], None, options)
     views = [View("Passages and their sources", replace(result.figure(), summary=""), None)] if result.passages else []
     views.append(_view(f"Nearest teacher: {result.nearest.b.name}", result.nearest))
-    views += [_view(f"{piece.name}: {value:.2f}", result.compared_with(piece)) for piece, value in result.teachers if piece != result.nearest.b]
+    views += [
+        _view(f"{piece.name}: {value:.2f}", result.compared_with(piece))
+        for piece, value in result.teachers
+        if piece != result.nearest.b
+    ]
     peers = result.calibration
     caption = f"The piece among {len(peers):,} of the corpus's own, each traced against the rest."
     standing = Plot(standing_plot(peers.standings, result.standing, peers.limits), caption)
@@ -48,4 +52,6 @@ def _dots(pair: Comparison) -> NDArray[np.float64]:
     for key, onset in zip(seed_keys(theirs, _FIGURE).tolist(), theirs.events["onset"].tolist(), strict=True):
         places.setdefault(key, []).append(onset)
     events = zip(seed_keys(ours, _FIGURE).tolist(), ours.events["onset"].tolist(), strict=True)
-    return np.array([(onset, other) for key, onset in events for other in places.get(key, [])[:_MOST_DOTS]]).reshape(-1, 2)
+    return np.array([(onset, other) for key, onset in events for other in places.get(key, [])[:_MOST_DOTS]]).reshape(
+        -1, 2
+    )

@@ -54,7 +54,9 @@ def write_figure(figure: Figure, path: PathLike, options: Options) -> Path:
     if suffix == ".pdf":
         return write_file(path, rendering.pdf_bytes(pages, options.title or figure.title))
     names = [path, *(path.with_stem(f"{path.stem}-{number}") for number in range(2, len(pages) + 1))]
-    contents = (rendering.svg_text(page) if suffix == ".svg" else rendering.png_bytes(page, options.dpi) for page in pages)
+    contents = (
+        rendering.svg_text(page) if suffix == ".svg" else rendering.png_bytes(page, options.dpi) for page in pages
+    )
     return [write_file(name, content) for name, content in zip(names, contents, strict=True)][0]  # noqa: RUF015
 
 
@@ -104,10 +106,18 @@ class Writable:
         figure = self.figure()
         if suffix == ".tex":
             heading = ["", "Piece", "Source", "There", "Transposition", "Notes that agree", "Found in"]
-            return tables.latex_text(heading, [_cells(place, *entry) for place, entry in enumerate(self.listed())], options.title or figure.title)
+            return tables.latex_text(
+                heading,
+                [_cells(place, *entry) for place, entry in enumerate(self.listed())],
+                options.title or figure.title,
+            )
         if suffix in SOUNDS:
             return export.midi_bytes(*dict.fromkeys(panel.piece for panel in figure.panels))
-        return combined.combined_mei(figure) if suffix == ".mei" else export.musicxml_bytes(combined.combined_musicxml(figure))
+        return (
+            combined.combined_mei(figure)
+            if suffix == ".mei"
+            else export.musicxml_bytes(combined.combined_musicxml(figure))
+        )
 
     def _repr_svg_(self) -> str:
         """How Jupyter shows it."""
@@ -118,12 +128,36 @@ class Writable:
 
 
 _SIDE = ("id", "title", "first_bar", "last_bar", "pass", "start", "end")
-_COLUMNS = ["region", *(f"{name}_{side}" for side in "ab" for name in _SIDE), "transposition", "notes", "agreeing", "holders"]
+_COLUMNS = [
+    "region",
+    *(f"{name}_{side}" for side in "ab" for name in _SIDE),
+    "transposition",
+    "notes",
+    "agreeing",
+    "holders",
+]
 
 
 def _row(place: int, a: Piece, b: Piece, region: Region, holders: int | None) -> dict[str, Any]:
-    sides = (a.id, a.title, *region.bars_a, region.pass_a, *region.a, b.id, b.title, *region.bars_b, region.pass_b, *region.b)
-    return dict(zip(_COLUMNS, (letter(place), *sides, region.transposition, len(region.notes_a), region.shared, holders), strict=True))
+    sides = (
+        a.id,
+        a.title,
+        *region.bars_a,
+        region.pass_a,
+        *region.a,
+        b.id,
+        b.title,
+        *region.bars_b,
+        region.pass_b,
+        *region.b,
+    )
+    return dict(
+        zip(
+            _COLUMNS,
+            (letter(place), *sides, region.transposition, len(region.notes_a), region.shared, holders),
+            strict=True,
+        )
+    )
 
 
 def _cells(place: int, a: Piece, b: Piece, region: Region, holders: int | None) -> list[Any]:

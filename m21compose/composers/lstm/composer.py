@@ -27,6 +27,8 @@ _STRETCH, _STRETCHES = 48, 16
 """An update sees this many stretches of this many steps."""
 _SCORED_AT_ONCE = 2048
 _AVERAGING = 0.15
+_DECAY = 50
+"""The weight decay, times the updates in a pass: the less music there is, the sooner it must be forgotten."""
 
 
 class LSTMComposer(Composer):
@@ -45,9 +47,9 @@ class LSTMComposer(Composer):
         embedding_size: int = 96,
         hidden_size: int = 256,
         layers: int = 1,
-        dropout: float = 0.2,
+        dropout: float = 0.25,
         learning_rate: float = 0.006,
-        weight_decay: float = 0.1,
+        weight_decay: float | None = None,
         max_updates: int = 900,
         max_epochs: int = 60,
         patience: int | None = 5,
@@ -112,9 +114,14 @@ class LSTMComposer(Composer):
     def _build(self, shapes: list[list[int]] | None = None) -> Any:
         for name, most in (("embedding_size", 4096), ("hidden_size", 4096), ("layers", 16)):
             whole_number(name, getattr(self, name), 1, most)
-        whole_number("the top of pitch_range", self.pitch_range[1], whole_number("the bottom of pitch_range", self.pitch_range[0], 0, 127), 127)
+        whole_number(
+            "the top of pitch_range",
+            self.pitch_range[1],
+            whole_number("the bottom of pitch_range", self.pitch_range[0], 0, 127),
+            127,
+        )
         for name, most in (("dropout", 0.95), ("learning_rate", 1), ("weight_decay", 100)):
-            number(name, getattr(self, name), 0, most)
+            number(name, getattr(self, name) or 0, 0, most)
         if self.patience is not None:
             whole_number("patience", self.patience, 1, 1000)
         if self.shapes_only:
@@ -127,7 +134,11 @@ class LSTMComposer(Composer):
         self.pitches_only_ = all(map(is_roll, pieces))
         with torch.random.fork_rng([device] if device.type == "cuda" else []):
             torch.manual_seed(int(random.integers(2**62)))
-            self.network_ = self._build([list(shape) for shape in sorted({s for piece in pieces for s in piece.shapes})] if self.shapes_only else None)
+            self.network_ = self._build(
+                [list(shape) for shape in sorted({s for piece in pieces for s in piece.shapes})]
+                if self.shapes_only
+                else None
+            )
             self.network_.to(device)
             if self.shapes_only:
                 loss, per_epoch = self.network_.study(pieces, random)
@@ -141,7 +152,7 @@ class LSTMComposer(Composer):
                 (lambda: float(np.concatenate(self._surprisals(checked)).mean())) if held_out else None,
                 updates=min(updates, math.ceil(epochs * per_epoch)),
                 learning_rate=self.learning_rate,
-                weight_decay=self.weight_decay,
+                weight_decay=min(_DECAY / per_epoch, 2.5) if self.weight_decay is None else self.weight_decay,
                 patience=self.patience,
                 averaging=0 if self.shapes_only else _AVERAGING,
             )
@@ -173,7 +184,9 @@ class LSTMComposer(Composer):
         low, high = self.pitch_range
         notes = piece.notes.copy()
         pitch = notes["pitch"]
-        pitch[:] = np.where(pitch < low, low + (pitch - low) % 12, np.where(pitch > high, high - (high - pitch) % 12, pitch)).clip(low, high)
+        pitch[:] = np.where(
+            pitch < low, low + (pitch - low) % 12, np.where(pitch > high, high - (high - pitch) % 12, pitch)
+        ).clip(low, high)
         return piece if np.array_equal(pitch, piece.notes["pitch"]) else replace(piece, notes=in_order(notes))
 
     def _tape(self, pieces: list[Piece]) -> Tape:
@@ -194,20 +207,30 @@ class LSTMComposer(Composer):
         for group in np.split(order, np.arange(_STRETCHES, len(order), _STRETCHES)):
             state, width = None, _SCORED_AT_ONCE // len(group)
             for start in range(0, lengths[group].max(), width):
-                spans = np.stack([tape.starts[group] + start, (lengths[group] - start).clip(0, width), np.full(len(group), HIDDEN)], 1)
+                spans = np.stack(
+                    [tape.starts[group] + start, (lengths[group] - start).clip(0, width), np.full(len(group), HIDDEN)],
+                    1,
+                )
                 nats, state = self.network_(Batch.of(tape, spans, self.pitch_range, device), state)
                 for (first, count, _), row in zip(spans, nats.cpu().numpy(), strict=True):
                     values[first : first + count] = row[:count]
         return np.split(values, tape.starts[1:-1])
 
     @torch.no_grad()
-    def _write(self, plans: list[Plan], temperature: float, ceiling: Ceiling, random: np.random.Generator) -> list[Steps | None]:
+    def _write(
+        self, plans: list[Plan], temperature: float, ceiling: Ceiling, random: np.random.Generator
+    ) -> list[Steps | None]:
         if self.shapes_only:
             return [self.network_.write(plan, random) for plan in plans]
-        return sampling.write(self.network_, plans, self.style_.chords, self.pitch_range, self.pitches_only_, temperature, ceiling, random)
+        return sampling.write(
+            self.network_, plans, self.style_.chords, self.pitch_range, self.pitches_only_, temperature, ceiling, random
+        )
 
     def _state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        arrays = {name: (array.half() if array.is_floating_point() else array).numpy() for name, array in self.network_.state_dict().items()}
+        arrays = {
+            name: (array.half() if array.is_floating_point() else array).numpy()
+            for name, array in self.network_.state_dict().items()
+        }
         shapes = self.network_.shapes if self.shapes_only else None
         return {"pitches_only": self.pitches_only_, "history": self.history_, "shapes": shapes}, arrays
 

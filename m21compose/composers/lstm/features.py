@@ -85,7 +85,9 @@ def describe_step(pitches: Any, kinds: Any, context: Any, step: int, shown: int,
     _put(out, cursor, _degree(recalled[_count(recalled) - 1], frame), 13)
     _put(out, cursor, 12 + 2 * now.texture + now.minor if shown else frame, 20)
     _put(out, cursor, 0 if shown or not now.since_start else (frame - context[step - 1].heard_frame) % 12, 12)
-    cadence = min(now.to_cadence, 20 + (now.to_cadence - 20) // 4 if now.to_cadence > 20 else 20, 27) + 2 if shown else 0
+    cadence = (
+        min(now.to_cadence, 20 + (now.to_cadence - 20) // 4 if now.to_cadence > 20 else 20, 27) + 2 if shown else 0
+    )
     _put(out, cursor, cadence, 30)
     _put(out, cursor, cadence if now.last_phrase else 0, 30)
     _put(out, cursor, 1 + doublings(now.in_phrase) if shown else 0, 9)
@@ -157,7 +159,11 @@ def describe_note(
         tones |= 1 << notes[lower] % 12
     for candidate in range(end):
         pitch = low + candidate
-        flags = (tones >> pitch % 12 & 1) + 4 * (pitch == given) + 8 * (rank < count and makes_parallels(last, notes, rank, pitch))
+        flags = (
+            (tones >> pitch % 12 & 1)
+            + 4 * (pitch == given)
+            + 8 * (rank < count and makes_parallels(last, notes, rank, pitch))
+        )
         places[0, candidate] = _OFFSETS[0] + (pitch - frame) % 12
         places[1, candidate] = _OFFSETS[1] + pitch // 3
         places[2, candidate] = _OFFSETS[2] + (min(max(pitch - below, 0), 24) if rank else 25)
@@ -175,7 +181,9 @@ def describe_note(
 
 
 @kernel
-def describe_kind(pitches: Any, kinds: Any, context: Any, step: int, silence: Any, notes: Any, rank: int, out: Any) -> None:
+def describe_kind(
+    pitches: Any, kinds: Any, context: Any, step: int, silence: Any, notes: Any, rank: int, out: Any
+) -> None:
     """Where the scores of the four kinds begin, for the note at ``rank``."""
     pitch, was, recalled = notes[rank], 0, 0
     for which in range(2):

@@ -10,7 +10,17 @@ from torch import Tensor, nn
 from ...kernels import kernel
 from ..steps import NONE
 from . import features
-from .features import KIND_TABLES, NOTE_SLOTS, STEP_SLOTS, TABLES, describe_kind, describe_note, describe_step, earlier, possible
+from .features import (
+    KIND_TABLES,
+    NOTE_SLOTS,
+    STEP_SLOTS,
+    TABLES,
+    describe_kind,
+    describe_note,
+    describe_step,
+    earlier,
+    possible,
+)
 from .tape import Tape
 
 _IMPOSSIBLE = -1e9
@@ -60,7 +70,9 @@ class Network(nn.Module):
         rate = share * self.dropout
         return values * torch.rand_like(values).ge_(rate).div_(1 - rate)
 
-    def advance(self, steps: Tensor, state: tuple[Tensor, Tensor] | None = None) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+    def advance(
+        self, steps: Tensor, state: tuple[Tensor, Tensor] | None = None
+    ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         """What the head is told of each step's past, and the LSTM's last state."""
         inputs = self._thinned(self.step_table(steps.flatten(0, 1)).unflatten(0, steps.shape[:2]))
         outputs, state = self.lstm(inputs, state)
@@ -103,7 +115,9 @@ def _describe(pitches: Any, kinds: Any, context: Any, spans: Any, low: int, high
             own, own_kinds, roll = pitches[step], kinds[step], context[step].roll
             last, last_kinds = earlier(pitches, context, step, 1, silence), earlier(kinds, context, step, 1, silence)
             for rank in range(len(own)):
-                describe_note(pitches, kinds, context, step, shown, silence, own, own_kinds, rank, low, notes[row], places[row])
+                describe_note(
+                    pitches, kinds, context, step, shown, silence, own, own_kinds, rank, low, notes[row], places[row]
+                )
                 owner[row] = span * width + step - first
                 if rank:
                     below = own[rank - 1]
@@ -116,7 +130,9 @@ def _describe(pitches: Any, kinds: Any, context: Any, spans: Any, low: int, high
                     describe_kind(pitches, kinds, context, step, silence, own, rank, kind_places[row, :, 0])
                     for option in range(4):
                         kind_places[row, :, option] = kind_places[row, :, 0] + option
-                        kind_possible[row, option] = possible(last, last_kinds, own, own_kinds, rank, roll, own[rank], option)
+                        kind_possible[row, option] = possible(
+                            last, last_kinds, own, own_kinds, rank, roll, own[rank], option
+                        )
                 row += 1
                 if own[rank] < 0:
                     break

@@ -35,13 +35,17 @@ class ThesisModel(nn.Module):
         self.register_buffer("lore", torch.zeros((0, 4), dtype=torch.int32))
 
     def _encoded(self, piece: Piece) -> Tensor:
-        return torch.tensor([self.places.get(shape, len(self.shapes)) for shape in piece.shapes], device=self.lore.device)
+        return torch.tensor(
+            [self.places.get(shape, len(self.shapes)) for shape in piece.shapes], device=self.lore.device
+        )
 
     def _nats(self, pieces: list[Tensor]) -> Tensor:
         wanted = nn.utils.rnn.pad_sequence(pieces, batch_first=True, padding_value=NONE)
         heard = nn.functional.pad(wanted[:, :-1].clamp(min=0), (1, 0), value=len(self.shapes))
         real = wanted != NONE
-        return nn.functional.cross_entropy(self.scores(self.lstm(self.table(heard))[0][real]), wanted[real], reduction="none")
+        return nn.functional.cross_entropy(
+            self.scores(self.lstm(self.table(heard))[0][real]), wanted[real], reduction="none"
+        )
 
     def study(self, pieces: list[Piece], random: np.random.Generator) -> tuple[Callable[[], Tensor], float]:
         """Keep the teachers for lookup; return the loss on a fresh batch, and the batches in one pass."""
@@ -70,13 +74,17 @@ class ThesisModel(nn.Module):
         heights: list[int | None] = []
         for step in range(len(shapes)):
             heights.append(look_up(lore, shapes[: step + 1], heights)[0] if self.shapes[shapes[step]] else None)
-        piece = Piece.from_shapes([tuple(self.shapes[shape]) for shape in shapes], _on_the_piano(heights, shapes, self.shapes), plan.grid)
+        piece = Piece.from_shapes(
+            [tuple(self.shapes[shape]) for shape in shapes], _on_the_piano(heights, shapes, self.shapes), plan.grid
+        )
         plan.as_bare_chords(piece.key)
         return steps_of(piece, pitches_only=True)
 
 
 def _on_the_piano(heights: list[int | None], places: list[int], shapes: list[list[int]]) -> list[int | None]:
-    return [height and max(min(height, 108 - shapes[place][-1]), 21) for height, place in zip(heights, places, strict=True)]
+    return [
+        height and max(min(height, 108 - shapes[place][-1]), 21) for height, place in zip(heights, places, strict=True)
+    ]
 
 
 def lore_of(shapes: list[int], heights: Any) -> NDArray[np.int32]:
@@ -97,7 +105,9 @@ def look_up(lore: NDArray[np.int32], shapes: list[int], heights: list[int | None
     matches = np.empty((longest + 1, len(lore)))
     matches[0] = np.where(lore[:, _HEIGHT] >= 0, lore[:, _SHAPE] == shapes[-1], -np.inf)
     for back in range(1, longest + 1):
-        same = np.roll((lore[:, _SHAPE] == own[-back, _SHAPE]) * 1 + (lore[:, _RELATIVE] == own[-back, _RELATIVE]), back)
+        same = np.roll(
+            (lore[:, _SHAPE] == own[-back, _SHAPE]) * 1 + (lore[:, _RELATIVE] == own[-back, _RELATIVE]), back
+        )
         matches[back] = matches[back - 1] + same * (lore[:, _SINCE_START] >= back)
     agreement = matches.max(1) / (2 * np.arange(longest + 1) + 1)
     context = int(np.flatnonzero(agreement > _ENOUGH).max(initial=0))

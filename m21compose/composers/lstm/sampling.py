@@ -13,8 +13,18 @@ from ..plan import ANY, DEMAND, GIVEN, HOLD, OPEN, Plan
 from ..rules import may_end, may_sound
 from ..steps import FREE, HELD, NONE, STRUCK, Steps
 from .features import (
-    HARMONISING, HIDDEN, KIND_TABLES, NOTE_SLOTS, PLANNED, STEP_SLOTS, TABLES,
-    describe_kind, describe_note, describe_step, earlier, possible,
+    HARMONISING,
+    HIDDEN,
+    KIND_TABLES,
+    NOTE_SLOTS,
+    PLANNED,
+    STEP_SLOTS,
+    TABLES,
+    describe_kind,
+    describe_note,
+    describe_step,
+    earlier,
+    possible,
 )  # fmt: skip
 from .network import Network
 from .tape import Tape, listen, listen_through, new_memory, timed, write_plan
@@ -34,7 +44,9 @@ def write(
 ) -> list[Steps | None]:  # fmt: skip
     contexts = [timed(plan.outline, roll) for plan in plans]
     for plan, context in zip(plans, contexts, strict=True):
-        write_plan(context, plan.key, plan.texture, plan.cadences, plan.demands["top"].clip(min=NONE), plan.demands["top_kind"])
+        write_plan(
+            context, plan.key, plan.texture, plan.cadences, plan.demands["top"].clip(min=NONE), plan.demands["top_kind"]
+        )
     tape = Tape.joining([plan.given for plan in plans], contexts, _WIDTH)
     demands = np.concatenate([plan.demands for plan in plans])
     # The model must be able to hear what it is given; the piece gets the user's own notes back.
@@ -54,10 +66,15 @@ def write(
         notes, kinds, leeway = speller.spell(past, steps, shown[steps], demands[steps])
         _settle(*tape, demands, writers, memory, rows, notes, kinds, leeway, *ceiling, random.random(len(rows)))
     spans = [slice(*tape.starts[row : row + 2]) for row in range(len(plans))]
-    return [Steps(*tape[:2]).rows(span) if step == span.stop else None for span, step in zip(spans, writers["step"], strict=True)]
+    return [
+        Steps(*tape[:2]).rows(span) if step == span.stop else None
+        for span, step in zip(spans, writers["step"], strict=True)
+    ]
 
 
-def guesses(network: Network, tape: Tape, pitch_range: tuple[int, int], random: np.random.Generator) -> NDArray[np.int8]:
+def guesses(
+    network: Network, tape: Tape, pitch_range: tuple[int, int], random: np.random.Generator
+) -> NDArray[np.int8]:
     """For each step of one piece, pitches drawn from the model given the piece's true past."""
     steps = np.arange(len(tape.context))
     shown, demands = np.full(len(steps), HIDDEN), np.zeros(len(steps), DEMAND)
@@ -66,7 +83,9 @@ def guesses(network: Network, tape: Tape, pitch_range: tuple[int, int], random: 
         demands[name] = ANY
     tape.context["texture"] = FREE
     past, _ = network.advance(torch.from_numpy(_describe_steps(*tape[:3], steps, shown)).transpose(0, 1))
-    return _Speller(network, tape, pitch_range, np.zeros(0, np.int64), 1.0, random).spell(past, steps, shown, demands)[0]
+    return _Speller(network, tape, pitch_range, np.zeros(0, np.int64), 1.0, random).spell(past, steps, shown, demands)[
+        0
+    ]
 
 
 class _Speller:
@@ -91,7 +110,21 @@ class _Speller:
                 break
             tables = self.network.spell(past[going], torch.from_numpy(described)).numpy()
             chances = self.random.random((len(going), 2))
-            going = _choose(*self.tape[:3], steps, notes, kinds, rank, going, low, tables, places, allowed, self.temperature, chances, leeway)
+            going = _choose(
+                *self.tape[:3],
+                steps,
+                notes,
+                kinds,
+                rank,
+                going,
+                low,
+                tables,
+                places,
+                allowed,
+                self.temperature,
+                chances,
+                leeway,
+            )
         return notes, kinds, leeway
 
 
@@ -125,7 +158,20 @@ def _offer(
         ends = may_end(texture, demand, last, last_kinds, own, own_kinds, rank, chords)
         if allowed[count].any():
             allowed[count, end] = ends
-            describe_note(pitches, kinds, context, step, shown[row], silence, own, own_kinds, rank, low, described[count], places[count])
+            describe_note(
+                pitches,
+                kinds,
+                context,
+                step,
+                shown[row],
+                silence,
+                own,
+                own_kinds,
+                rank,
+                low,
+                described[count],
+                places[count],
+            )
             kept[count] = row
             count += 1
         elif not ends:
@@ -192,7 +238,12 @@ def _settle(
             )
             if good and leeway[place] < _FORCED and writer.qualms < _QUALMS:
                 good, writer.qualms = False, writer.qualms + 1
-        if good and len(forbidden) and step - longest >= first and not (demands["orders"][step - longest : step + 1] & GIVEN).any():
+        if (
+            good
+            and len(forbidden)
+            and step - longest >= first
+            and not (demands["orders"][step - longest : step + 1] & GIVEN).any()
+        ):
             key = run_key(pitches[step - longest : step + 1])
             good = forbidden[min(np.searchsorted(forbidden, key), len(forbidden) - 1)] != key
         if good:

@@ -39,7 +39,9 @@ def train(
     What is checked and kept is a running average of the weights, over the share ``averaging`` of the updates so far.
     The length of training is a number of updates, never a time, so that a seed always gives the same model.
     """
-    optimiser = torch.optim.AdamW(network.parameters(), learning_rate, (0.9, 0.98), weight_decay=weight_decay, fused=True)
+    optimiser = torch.optim.AdamW(
+        network.parameters(), learning_rate, (0.9, 0.98), weight_decay=weight_decay, fused=True
+    )
     history: list[Check] = []
     best, best_loss, losses, stale = None, math.inf, [], 0
     weights = list(network.parameters())
@@ -47,7 +49,9 @@ def train(
     bar = progress(range(1, updates + 1), "Training", total=updates, unit="update")
     try:
         for update in bar:
-            optimiser.param_groups[0]["lr"] = learning_rate * min(25 * update / updates, 1, 1.4 * (1.01 - update / updates))
+            optimiser.param_groups[0]["lr"] = learning_rate * min(
+                25 * update / updates, 1, 1.4 * (1.01 - update / updates)
+            )
             network.train()
             optimiser.zero_grad()
             (value := loss()).backward()
@@ -61,7 +65,9 @@ def train(
             network.eval()
             _swap(weights, average)
             with torch.no_grad():
-                history.append(check := Check(update, sum(losses) / len(losses), held_out_loss() if held_out_loss else None))
+                history.append(
+                    check := Check(update, sum(losses) / len(losses), held_out_loss() if held_out_loss else None)
+                )
             losses, stale = [], stale + 1
             bar.set_postfix(loss=f"{check.held_out or check.training:.3f}", refresh=False)
             if check.held_out is None or check.held_out < best_loss:

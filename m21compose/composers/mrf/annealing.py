@@ -42,7 +42,11 @@ class Placements(NamedTuple):
 
     @classmethod
     def of(cls, terms: Sequence[Term]) -> "Placements":
-        rows = [(term.feature.masks(), turn, term.weight) for term in terms for turn in range(12 if term.feature.any_key else 1)]
+        rows = [
+            (term.feature.masks(), turn, term.weight)
+            for term in terms
+            for turn in range(12 if term.feature.any_key else 1)
+        ]
         masks = np.zeros((2, SLOTS, len(rows) // 64 * 64 + 64), np.int32)
         for place, (own, turn, _) in enumerate(rows):
             masks[:, :, place] = turned.py_func(own, turn)  # type: ignore[attr-defined]
@@ -51,7 +55,9 @@ class Placements(NamedTuple):
         def packed(flags: NDArray[np.bool_]) -> NDArray[np.uint64]:
             return np.packbits(flags, axis=-1, bitorder="little").view(np.uint64)
 
-        parts = [(((1 << _PART) - 1) << low, value << low) for low in range(0, LANES, _PART) for value in range(1 << _PART)]
+        parts = [
+            (((1 << _PART) - 1) << low, value << low) for low in range(0, LANES, _PART) for value in range(1 << _PART)
+        ]
         passes = [(on & part & ~value | off & value) == 0 for part, value in parts]
         passes += [(on & ~(NOTES + 1) | off) == 0, (on | off) == 0]
         weights = np.zeros(on.shape[1], np.float32)
@@ -67,7 +73,12 @@ def free_runs(columns: int) -> NDArray[Any]:
 
 def schedule(temperature: float, sweeps: int = SWEEPS) -> NDArray[np.float64]:
     """It stays at the last temperature for a quarter of the time."""
-    return np.maximum(np.geomspace(max(_HOTTEST, temperature), temperature, sweeps)[np.minimum(4 * np.arange(sweeps) // 3, sweeps - 1)], temperature)
+    return np.maximum(
+        np.geomspace(max(_HOTTEST, temperature), temperature, sweeps)[
+            np.minimum(4 * np.arange(sweeps) // 3, sweeps - 1)
+        ],
+        temperature,
+    )
 
 
 def anneal(
@@ -158,15 +169,36 @@ def _anneal(
         _look_up(tables, words[column], passes[column])
     room = len(weights) * (2 * SLOTS + 3 * (runs["after"] - runs["first"]).max()) if len(runs) else 0
     pulls, patterns = np.empty(room, np.float32), np.empty((2, room), np.int32)
-    seen, live, energies = np.zeros(len(near), np.bool_), np.empty(touching.shape[1], np.uint64), np.empty(len(chords), np.float32)
+    seen, live, energies = (
+        np.zeros(len(near), np.bool_),
+        np.empty(touching.shape[1], np.uint64),
+        np.empty(len(chords), np.float32),
+    )
     for sweep, temperature in enumerate(temperatures):
         for place in range(len(runs)):
             run = runs[place]
             around = anchors[bounds[run.first] : bounds[run.after]]
-            count = _live(weights, on, off, touching, words, passes, near, around, run.first, run.after, seen, live, pulls, patterns)
+            count = _live(
+                weights,
+                on,
+                off,
+                touching,
+                words,
+                passes,
+                near,
+                around,
+                run.first,
+                run.after,
+                seen,
+                live,
+                pulls,
+                patterns,
+            )
             chord = words[run.first] & NOTES
             if len(chords):
-                chord = _whole_chord(chord, run, words, pulls[:count], patterns, chords, energies, temperature, chances[sweep, place, 0])
+                chord = _whole_chord(
+                    chord, run, words, pulls[:count], patterns, chords, energies, temperature, chances[sweep, place, 0]
+                )
             else:
                 chord = _site_by_site(chord, run, pulls[:count], patterns, temperature, chances[sweep, place])
             for column in range(run.first, run.after):
@@ -182,7 +214,9 @@ def _site_by_site(chord: int, run: Any, pulls: Any, patterns: Any, temperature: 
         for place in range(len(pulls)):
             wanted, matters = patterns[0, place], patterns[1, place]
             odds += pulls[place] * (((chord | bit) & matters == wanted) - (chord & ~bit & matters == wanted))
-        is_on = run.required & bit or (run.permitted & bit and chances[tone] * (1 + np.exp(min(-odds / temperature, 50))) < 1)
+        is_on = run.required & bit or (
+            run.permitted & bit and chances[tone] * (1 + np.exp(min(-odds / temperature, 50))) < 1
+        )
         chord = chord | bit if is_on else chord & ~bit
     return chord
 

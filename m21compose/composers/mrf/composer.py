@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...core.errors import M21ComposeError, number, whole_number
 from ...core.notes import bar_at, beat_strength
 from ...core.piece import Piece
+from ...corpus.loading import load_corpus
 from ...kernels import on_threads
 from ..base import Composer
 from ..copying import Ceiling
@@ -63,7 +64,14 @@ class MRFComposer(Composer):
     @classmethod
     def paper(cls, **settings: Any) -> Self:
         """Sumida and Hayashi's system: a field for each mode over events, and one feature a round."""
-        published = {"as_published": True, "max_features": 100, "batch_size": 1, "penalty": 0.0, "early_stopping": False, "sweeps": 300}
+        published = {
+            "as_published": True,
+            "max_features": 100,
+            "batch_size": 1,
+            "penalty": 0.0,
+            "early_stopping": False,
+            "sweeps": 300,
+        }
         return cls(**(published | settings))
 
     def score(self, pieces: Any, y: None = None) -> float:
@@ -74,7 +82,10 @@ class MRFComposer(Composer):
         return float(log_chances(Field(self.lattice(pieces)).margins(self.terms_)).mean(dtype=np.float64))
 
     def lattice(self, pieces: Any) -> Lattice:
-        corpus = self._read(pieces) if isinstance(pieces, Piece | str) or not all(isinstance(one, Piece) and is_roll(one) for one in pieces) else pieces
+        """The sites that ``score`` covers. Piano rolls keep their own grid."""
+        self._check_trained()
+        corpus = load_corpus(pieces)
+        corpus = corpus if all(map(is_roll, corpus)) else self._read(corpus)
         return Lattice.joining([self._strip(piece) for piece in corpus])
 
     @property
@@ -95,7 +106,10 @@ class MRFComposer(Composer):
         found = []
         for piece, own in zip(teachers, np.split(columns, np.searchsorted(columns, lattice.starts[1:-1])), strict=True):
             if len(own):
-                found += [(piece.id, bar) for bar in np.unique(piece.bars["number"][bar_at(piece.bars, lattice.onsets[own])]).tolist()]
+                found += [
+                    (piece.id, bar)
+                    for bar in np.unique(piece.bars["number"][bar_at(piece.bars, lattice.onsets[own])]).tolist()
+                ]
         return found
 
     def _strip(self, piece: Piece) -> Strip:
@@ -108,19 +122,28 @@ class MRFComposer(Composer):
         sizes = [whole_number(name, getattr(self, name), 1, 20_000) for name in ("max_features", "batch_size")]
         penalty = number("penalty", self.penalty, 0, 1e6)
         strips = [self._strip(piece) for piece in pieces + held_out]
-        lessons = strips[: len(pieces)] if self.as_published else self._sampled([_once(*pair) for pair in zip(pieces, strips, strict=False)], random)
+        lessons = (
+            strips[: len(pieces)]
+            if self.as_published
+            else self._sampled([_once(*pair) for pair in zip(pieces, strips, strict=False)], random)
+        )
         judged = Lattice.joining(strips[len(pieces) :]) if held_out else None
         self.terms_: list[Term] = []
         self.history_, self.interrupted_ = [], False
         for minor in (False, True) if self.as_published else (None,):
-            own = [strip for strip in lessons if len(strip.words) and minor in (None, bool(strip.words[0] >> MINOR & 1))]
+            own = [
+                strip for strip in lessons if len(strip.words) and minor in (None, bool(strip.words[0] >> MINOR & 1))
+            ]
             if own and not self.interrupted_:
                 grow = published_round if self.as_published else batched_round
                 lattice = Lattice.joining(own)
                 eased = penalty * min(lattice.columns / _FULL_PENALTY, 1)
                 terms, history, self.interrupted_ = induce(lattice, judged, grow, sizes[0], sizes[1], eased)
                 mode = set() if minor is None else {(HERE, MINOR, minor)}
-                self.terms_ += [term._replace(feature=Feature(term.feature.conditions | mode, term.feature.any_key)) for term in terms]
+                self.terms_ += [
+                    term._replace(feature=Feature(term.feature.conditions | mode, term.feature.any_key))
+                    for term in terms
+                ]
                 self.history_ += history
         everything = Lattice.joining(strips)
         self.counts_ = on_threads(lambda term: len(Footprint.of(term.feature, everything).holding), self.terms_)
@@ -128,11 +151,19 @@ class MRFComposer(Composer):
         for piece, strip in zip(pieces + held_out, strips, strict=True):
             for name in (f"{texture_of(piece)}", f"{texture_of(piece)} {piece.key.mode}"):
                 chords.setdefault(name, Counter()).update((strip.words & NOTES).tolist())
-        self.chords_ = {name: [chord for chord, _ in seen.most_common(_MOST_CHORDS) if chord] for name, seen in chords.items()}
-        examples = [piece for texture in range(FREE + 1) for piece in [one for one in pieces + held_out if texture_of(one) == texture][:_MOST_VOICED]]
+        self.chords_ = {
+            name: [chord for chord, _ in seen.most_common(_MOST_CHORDS) if chord] for name, seen in chords.items()
+        }
+        examples = [
+            piece
+            for texture in range(FREE + 1)
+            for piece in [one for one in pieces + held_out if texture_of(one) == texture][:_MOST_VOICED]
+        ]
         steps = [steps_of(piece, pitches_only=is_roll(piece)) for piece in examples]
         self.rhythm_, self.habits_ = learn_rhythm(examples, steps), Habits.learn(examples, steps)
-        self.modes_ = sorted({"minor" if strip.words[0] >> MINOR & 1 else "major" for strip in lessons if len(strip.words)})
+        self.modes_ = sorted(
+            {"minor" if strip.words[0] >> MINOR & 1 else "major" for strip in lessons if len(strip.words)}
+        )
 
     def _sampled(self, strips: list[Strip], random: np.random.Generator) -> list[Strip]:
         """More music than this changes the weights too little to be worth the wait."""
@@ -140,8 +171,13 @@ class MRFComposer(Composer):
         enough = np.searchsorted(np.cumsum([len(strips[place].words) for place in order]), _MOST_COLUMNS) + 1
         return [strips[place].rows(slice(_MOST_COLUMNS)) for place in np.sort(order[:enough])]
 
-    def _write(self, plans: list[Plan], temperature: float, ceiling: Ceiling, random: np.random.Generator) -> list[Steps | None]:
-        placements, temperatures = Placements.of(self.terms_), schedule(temperature, whole_number("sweeps", self.sweeps, 1, 100_000))
+    def _write(
+        self, plans: list[Plan], temperature: float, ceiling: Ceiling, random: np.random.Generator
+    ) -> list[Steps | None]:
+        placements, temperatures = (
+            Placements.of(self.terms_),
+            schedule(temperature, whole_number("sweeps", self.sweeps, 1, 100_000)),
+        )
 
         def write(job: tuple[Plan, np.random.Generator]) -> Steps | None:
             plan, own = job
@@ -151,11 +187,22 @@ class MRFComposer(Composer):
             lattice, runs, places = frame(plan, attacks)
             chords = self.chords_.get(f"{plan.texture} {plan.key.mode}") or self.chords_[f"{plan.texture}"] or [1]
             columns = anneal(placements, lattice, runs, temperatures, own, np.array(chords, np.int32))
-            return voice(self.habits_, plan, from_tonic(columns[places], -plan.key.pitch_class), attacks, self.style_.chords, temperature, ceiling, own)
+            return voice(
+                self.habits_,
+                plan,
+                from_tonic(columns[places], -plan.key.pitch_class),
+                attacks,
+                self.style_.chords,
+                temperature,
+                ceiling,
+                own,
+            )
 
         return on_threads(write, list(zip(plans, random.spawn(len(plans)), strict=True)))
 
-    def _events(self, plan: Plan, placements: Placements, temperatures: NDArray[np.float64], random: np.random.Generator) -> Steps:
+    def _events(
+        self, plan: Plan, placements: Placements, temperatures: NDArray[np.float64], random: np.random.Generator
+    ) -> Steps:
         """The paper gives no rhythm and no octaves, so each event is a beat in the octave from middle C."""
         if len(plan.supplied):
             raise M21ComposeError("the paper's field takes no opening, melody or fixed notes")
@@ -165,17 +212,24 @@ class MRFComposer(Composer):
         strip = empty_strip(plan.bars, plan.grid, len(plan), plan.key, FREE, [])
         beats = (beat_strength(plan.bars, strip.onsets) >= 2) | (strip.onsets == 0)
         lattice = Lattice.joining([strip.rows(beats)])
-        columns = from_tonic(anneal(placements, lattice, free_runs(lattice.columns), temperatures, random), -plan.key.pitch_class)
+        columns = from_tonic(
+            anneal(placements, lattice, free_runs(lattice.columns), temperatures, random), -plan.key.pitch_class
+        )
         roll = np.pad(columns[np.cumsum(beats) - 1, None] >> np.arange(12) & 1, ((0, 0), (39, 37)))
         return steps_of(Piece.from_roll(roll, plan.grid, attacks=roll * beats[:, None]))
 
     def _state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        terms = [[sorted(term.feature.conditions), term.feature.any_key, term.weight, term.gain] for term in self.terms_]
+        terms = [
+            [sorted(term.feature.conditions), term.feature.any_key, term.weight, term.gain] for term in self.terms_
+        ]
         facts = {name: getattr(self, f"{name}_") for name in _FACTS}
         return {"terms": terms, **facts}, self.habits_._asdict()
 
     def _restore(self, facts: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
-        self.terms_ = [Term(Feature.of(map(tuple, conditions), any_key), weight, gain) for conditions, any_key, weight, gain in facts["terms"]]  # type: ignore[arg-type]
+        self.terms_ = [
+            Term(Feature.of(map(tuple, conditions), any_key), weight, gain)
+            for conditions, any_key, weight, gain in facts["terms"]
+        ]  # type: ignore[arg-type]
         vars(self).update({f"{name}_": facts[name] for name in _FACTS}, habits_=Habits(**arrays))
 
 
@@ -198,7 +252,9 @@ def frame(plan: Plan, attacks: NDArray[np.int64]) -> tuple[Lattice, NDArray[Any]
 
     given = demands["orders"] & GIVEN != 0
     bare = (demands["orders"] & NO_CHORD != 0) & (plan.texture == LEAD_SHEET)
-    required = np.where(given, classes(plan.given.pitches), classes(plan.pins.pitches) | classes(demands["top"][:, None]))
+    required = np.where(
+        given, classes(plan.given.pitches), classes(plan.pins.pitches) | classes(demands["top"][:, None])
+    )
     for name in ("bass_tones", "needed"):
         required |= np.where(given | (demands[name] == ANY), 0, demands[name])
     permitted = demands["bass_tones"] | demands["inner_tones"] | required
@@ -206,13 +262,17 @@ def frame(plan: Plan, attacks: NDArray[np.int64]) -> tuple[Lattice, NDArray[Any]
     attacks, given, orders = attacks[own], given[own], demands["orders"][own]
     # In a lead sheet a new note of the tune may well be one that the chord has already.
     moves = attacks & (CHANGE | REST | (TOP | BASS if plan.texture == LEAD_SHEET else BASS)) != 0
-    opens = (orders & HOLD == 0) & (moves | given | (np.diff(required, prepend=-1) != 0) | (np.diff(permitted, prepend=-1) != 0))
+    opens = (orders & HOLD == 0) & (
+        moves | given | (np.diff(required, prepend=-1) != 0) | (np.diff(permitted, prepend=-1) != 0)
+    )
     first = np.flatnonzero(opens | (np.arange(len(opens)) == 0))
     runs = free_runs(len(first))
     runs["first"], runs["after"] = first, np.append(first[1:], len(opens))
     runs["required"], runs["permitted"] = required[first], permitted[first]
     changes = (attacks[first] & CHANGE != 0) & (first > 0) & ~bare[own][first]
     runs["differs"] = changes + 2 * np.append(changes[1:], False)
-    strip = empty_strip(plan.bars, plan.grid, len(plan), plan.key, plan.texture, plan.cadences if plan.fermatas else []).rows(own)
+    strip = empty_strip(
+        plan.bars, plan.grid, len(plan), plan.key, plan.texture, plan.cadences if plan.fermatas else []
+    ).rows(own)
     strip.words[:] |= np.repeat(required[first], runs["after"] - first)
     return Lattice.joining([strip]), runs[~given[first]], places

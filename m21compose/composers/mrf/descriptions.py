@@ -15,7 +15,11 @@ from .features import Feature
 from .lattice import BAR_AFTER, BAR_BEFORE, BEAT, BOUNDARY, DOWNBEAT, FERMATA, FIRST_TEXTURE, HERE, MINOR
 
 _FLATTEST = -5
-_PLACES = {DOWNBEAT: ("off the downbeat", "on a downbeat"), BEAT: ("off the beat", "on a beat"), FERMATA: ("without a fermata", "under a fermata")}
+_PLACES = {
+    DOWNBEAT: ("off the downbeat", "on a downbeat"),
+    BEAT: ("off the beat", "on a beat"),
+    FERMATA: ("without a fermata", "under a fermata"),
+}
 _BAR = 100
 
 
@@ -80,15 +84,25 @@ def describe(feature: Feature, weight: float | None) -> str:
     settings = ["on any degree"] * feature.any_key
     for lane in sorted(lane for lane in moments[0] if lane >= MINOR):
         on = moments[0].pop(lane)
-        settings.append(f"in {('major', 'minor')[on]}" if lane == MINOR else f"{'in' if on else 'outside'} a {TEXTURES[lane - FIRST_TEXTURE]}")
+        settings.append(
+            f"in {('major', 'minor')[on]}"
+            if lane == MINOR
+            else f"{'in' if on else 'outside'} a {TEXTURES[lane - FIRST_TEXTURE]}"
+        )
     edges = {time: moments.pop(time) for time in sorted(moments) if BOUNDARY in moments[time]}
     times = sorted(moments)
-    parts = [_moment(moments[times[0]]), *(_moment(moments[late]) + _later(late - early) for early, late in pairwise(times))]
+    parts = [
+        _moment(moments[times[0]]),
+        *(_moment(moments[late]) + _later(late - early) for early, late in pairwise(times)),
+    ]
     how = "" if weight is None else "often " if weight > 0 else "seldom "
     if edges:
         verbs = ["starts" if time < 0 else "ends" for time in edges]
         gaps = [times[0] - time - 1 if time < 0 else time - times[-1] - 1 for time in edges]
-        verb = " and ".join(word + (f", but for {gap} step{'s' * (gap > 1)}," if gap else "") for word, gap in zip(verbs, gaps, strict=True))
+        verb = " and ".join(
+            word + (f", but for {gap} step{'s' * (gap > 1)}," if gap else "")
+            for word, gap in zip(verbs, gaps, strict=True)
+        )
         text = f"a piece {how}{verb} on {', then '.join(parts)}"
     elif len(parts) > 1:
         text = f"{', then '.join(parts[:-1])}{',' * (len(parts) > 2)} is {how}followed by {parts[-1]}"
@@ -105,7 +119,13 @@ def example(feature: Feature) -> tuple[Piece, tuple[int, ...]]:
     placed = [({-_BAR: -4, _BAR: 4}.get(time, time), lane, on) for time, lane, on in notes if on or time not in whole]
     first = min((time for time, _, _ in placed), default=0)
     table = np.zeros(len(placed), NOTE)
-    table["onset"], table["pitch"], table["duration"] = [time - first for time, _, _ in placed], [60 + lane for _, lane, _ in placed], 1
+    table["onset"], table["pitch"], table["duration"] = (
+        [time - first for time, _, _ in placed],
+        [60 + lane for _, lane, _ in placed],
+        1,
+    )
     table["spelling"] = spell_near(table["pitch"], _FLATTEST)
     bars = plain_bars(4 * (table["onset"].max(initial=0) // 4 + 1))
-    return Piece(describe(feature, None), "", addressed(table, bars), bars, 1.0, ("",)), tuple(row for row, note in enumerate(placed) if not note[2])
+    return Piece(describe(feature, None), "", addressed(table, bars), bars, 1.0, ("",)), tuple(
+        row for row, note in enumerate(placed) if not note[2]
+    )

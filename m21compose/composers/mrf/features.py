@@ -44,7 +44,12 @@ class Feature(NamedTuple):
         times = {slot: {BAR_BEFORE: -100, BAR_AFTER: 100}.get(slot, slot - HERE) for slot, _, _ in self.conditions}
         first = min(times.values())
         return self.any_key, min(
-            tuple(sorted((times[slot] - first, (lane + turn) % 12 if lane < 12 else lane, on) for slot, lane, on in self.conditions))
+            tuple(
+                sorted(
+                    (times[slot] - first, (lane + turn) % 12 if lane < 12 else lane, on)
+                    for slot, lane, on in self.conditions
+                )
+            )
             for turn in ({-lane for _, lane, _ in self.conditions if lane < 12} if self.any_key else [0])
         )
 
@@ -98,7 +103,9 @@ def _footprint(masks: Any, turns: int, on: Any, off: Any, near: Any) -> Any:
             anchors[count] = 12 * column + turn
             for slot in slots:
                 there, wanted, unwanted = near[column, slot], turned(masks[0, slot], turn), turned(masks[1, slot], turn)
-                touched = NOTES & (wanted & ~on[there] | unwanted & ~off[there] if misses[turn, column] else wanted | unwanted)
+                touched = NOTES & (
+                    wanted & ~on[there] | unwanted & ~off[there] if misses[turn, column] else wanted | unwanted
+                )
                 while touched:
                     site = 12 * there + bit_count((touched & -touched) - 1)
                     falls[site] += 1 - 2 * misses[turn, column]

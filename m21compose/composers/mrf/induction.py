@@ -13,7 +13,16 @@ from scipy.special import expit
 
 from ...kernels import on_threads
 from ...storage import progress
-from .candidates import COUNT, CURVE, SLOPE, Surroundings, closed_form_gain, open_conditions, single_conditions, whole_chords
+from .candidates import (
+    COUNT,
+    CURVE,
+    SLOPE,
+    Surroundings,
+    closed_form_gain,
+    open_conditions,
+    single_conditions,
+    whole_chords,
+)
 from .features import Feature, Footprint, add_to, log_chances, margins_of, total
 from .lattice import Lattice
 
@@ -43,7 +52,9 @@ class Field:
 
     def footprints(self, features: list[Feature]) -> list[Footprint]:
         new = [feature for feature in features if feature not in self._footprints]
-        self._footprints.update(zip(new, on_threads(lambda feature: Footprint.of(feature, self.lattice), new), strict=True))
+        self._footprints.update(
+            zip(new, on_threads(lambda feature: Footprint.of(feature, self.lattice), new), strict=True)
+        )
         return [self._footprints[feature] for feature in features]
 
     def keep_footprints(self, features: list[Feature]) -> None:
@@ -51,7 +62,9 @@ class Field:
 
     def margins(self, terms: list[Term] | None = None) -> NDArray[np.float32]:
         terms = self.terms if terms is None else terms
-        return margins_of(self.footprints([term.feature for term in terms]), [term.weight for term in terms], self.lattice.columns)
+        return margins_of(
+            self.footprints([term.feature for term in terms]), [term.weight for term in terms], self.lattice.columns
+        )
 
     def loss(self, weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         """Minus the log-pseudo-likelihood of all sites, with the penalty on the weights, and its gradient."""
@@ -67,21 +80,41 @@ class Field:
         spreads = doubts * (1 - doubts)
         # Each weight is measured in its own standard error, which evens out common features and rare ones.
         footprints = self.footprints([term.feature for term in self.terms])
-        units = np.array([total(spreads, one.sites, np.abs(one.falls)) + self.penalty + 1 for one in footprints]) ** -0.5
+        units = (
+            np.array([total(spreads, one.sites, np.abs(one.falls)) + self.penalty + 1 for one in footprints]) ** -0.5
+        )
 
         def scaled(position: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
             value, gradient = self.loss(position * units)
             return value, gradient * units
 
-        start, bounds = np.array([term.weight for term in self.terms]) / units, np.outer(1 / units, [-MOST_WEIGHT, MOST_WEIGHT])
-        best = minimize(scaled, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": iterations, "maxcor": 20, "ftol": 1e-7})
-        self.terms = [term._replace(weight=float(weight)) for term, weight in zip(self.terms, best.x * units, strict=True)]
+        start, bounds = (
+            np.array([term.weight for term in self.terms]) / units,
+            np.outer(1 / units, [-MOST_WEIGHT, MOST_WEIGHT]),
+        )
+        best = minimize(
+            scaled,
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=bounds,
+            options={"maxiter": iterations, "maxcor": 20, "ftol": 1e-7},
+        )
+        self.terms = [
+            term._replace(weight=float(weight)) for term, weight in zip(self.terms, best.x * units, strict=True)
+        ]
 
 
 def _extended(parent: Feature, gains: NDArray[np.float64], count: int) -> list[tuple[float, Feature]]:
     best = np.argsort(-gains, axis=None, kind="stable")[:count]
-    places = zip(gains.flat[best].tolist(), *(axis.tolist() for axis in np.unravel_index(best, gains.shape)), strict=True)
-    return [(gain, Feature(parent.conditions | {(slot, lane, not state)}, parent.any_key)) for gain, state, slot, lane in places if gain > 0]
+    places = zip(
+        gains.flat[best].tolist(), *(axis.tolist() for axis in np.unravel_index(best, gains.shape)), strict=True
+    )
+    return [
+        (gain, Feature(parent.conditions | {(slot, lane, not state)}, parent.any_key))
+        for gain, state, slot, lane in places
+        if gain > 0
+    ]
 
 
 def _novel(candidates: list[tuple[float, Feature]], known: set[object], count: int) -> list[tuple[float, Feature]]:
@@ -98,7 +131,9 @@ def published_round(model: Field, around: Surroundings, _room: int) -> bool:
     columns, present = model.lattice.columns, [term.feature for term in model.terms]
     around.update(doubts := expit(-model.margins()))
 
-    def gain(count: NDArray[np.float64], slope: NDArray[np.float64], sites: NDArray[np.int64] | int) -> NDArray[np.float64]:
+    def gain(
+        count: NDArray[np.float64], slope: NDArray[np.float64], sites: NDArray[np.int64] | int
+    ) -> NDArray[np.float64]:
         return closed_form_gain(count / columns, (count - slope / sites) / columns)
 
     singles = single_conditions(any_key=False, absent=True)
@@ -109,7 +144,9 @@ def published_round(model: Field, around: Surroundings, _room: int) -> bool:
     for parent, footprint in zip(present, model.footprints(present), strict=True):
         sums = around.sums(parent, footprint)
         sites = sum(lane < 12 for _, lane, _ in parent.conditions) + (np.arange(sums.shape[-1]) < 12)
-        candidates += _extended(parent, gain(sums[COUNT], sums[SLOPE], sites) * open_conditions(parent, as_published=True), 8)
+        candidates += _extended(
+            parent, gain(sums[COUNT], sums[SLOPE], sites) * open_conditions(parent, as_published=True), 8
+        )
     chosen = _novel(candidates, {feature.identity() for feature in present}, 1)
     model.terms += [Term(feature, 0.0, gained) for gained, feature in chosen]
     model.refit(100)
@@ -131,9 +168,16 @@ def batched_round(model: Field, around: Surroundings, room: int) -> bool:
         gains = sums[SLOPE] ** 2 / (2 * (sums[CURVE].clip(0) + model.penalty + 1)) - 2 * (stride - 1)
         return _extended(pair[0], gains * open_conditions(pair[0], as_published=False), 4 + 400 // len(parents))
 
-    candidates = [one for some in on_threads(offspring, list(zip(parents, model.footprints(parents), strict=True))) for one in some]
+    candidates = [
+        one
+        for some in on_threads(offspring, list(zip(parents, model.footprints(parents), strict=True)))
+        for one in some
+    ]
     known: set[object] = {feature.identity() for feature in present}
-    tried = [feature for _, feature in _novel([(np.inf, seed) for seed in seeds] + candidates, known, len(seeds) + _TRIED * room)]
+    tried = [
+        feature
+        for _, feature in _novel([(np.inf, seed) for seed in seeds] + candidates, known, len(seeds) + _TRIED * room)
+    ]
     footprints = model.footprints(tried)
     queue = [(-np.inf, place) for place in range(len(tried))]
     while queue and len(model.terms) < len(present) + room:

@@ -72,7 +72,9 @@ def from_tonic(classes: NDArray[np.int64], tonic: int) -> NDArray[np.int64]:
     return ((classes.astype(np.int64) * 4097) >> (tonic % 12)) & NOTES
 
 
-def empty_strip(bars: Table, grid: float, length: int, key: Key, texture: int, paused: Sequence[tuple[int, int]]) -> Strip:
+def empty_strip(
+    bars: Table, grid: float, length: int, key: Key, texture: int, paused: Sequence[tuple[int, int]]
+) -> Strip:
     """The given facts, with no note on."""
     onsets = np.arange(length) * grid
     strength, home = beat_strength(bars, onsets).astype(np.int64), bars[bar_at(bars, onsets)]
@@ -90,7 +92,9 @@ def strip_of(piece: Piece, key: Key, *, events: bool = False) -> Strip:
     """
     paused = zip(*step_spans(piece.notes[piece.notes["fermata"]], piece.grid), strict=True)
     # A roll's texture would be a guess from the very sites that are to be scored.
-    strip = empty_strip(piece.bars, piece.grid, len(piece), key, 3 if is_roll(piece) else texture_of(piece), list(paused))
+    strip = empty_strip(
+        piece.bars, piece.grid, len(piece), key, 3 if is_roll(piece) else texture_of(piece), list(paused)
+    )
     step, pitch = np.nonzero(piece.sounding())
     np.bitwise_or.at(strip.words, step, 1 << (pitch - key.pitch_class) % 12)
     return strip.rows(piece.sounding(attacks=True).any(1)) if events and not is_roll(piece) else strip
@@ -103,7 +107,9 @@ def analysed_key(piece: Piece) -> Key:
     weights = np.bincount(piece.notes["pitch"] % 12, piece.notes["duration"], 12)
     if not weights.any():
         return piece.key
-    best = stream.Stream([note.Note(60 + tone, quarterLength=round(4 * weight) / 4 + 0.25) for tone, weight in enumerate(weights)]).analyze("key")
+    best = stream.Stream(
+        [note.Note(60 + tone, quarterLength=round(4 * weight) / 4 + 0.25) for tone, weight in enumerate(weights)]
+    ).analyze("key")
     signature = int(piece.bars["signature"][-1])
     for key in [best, *best.alternateInterpretations]:
         if abs(apart := (key.sharps - signature + 6) % 12 - 6) <= 1:

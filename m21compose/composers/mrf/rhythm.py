@@ -32,8 +32,17 @@ def _contexts(bars: Table, grid: float, length: int) -> list[tuple[str, str, int
     """For each step: its metre and place, its strength, and the steps in its bar."""
     times = np.arange(length) * grid
     place, home = place_in_bar(bars, times)
-    rows = zip(home["beats"].tolist(), home["unit"].tolist(), np.round(place / grid).tolist(), beat_strength(bars, times).tolist(), strict=True)
-    return [(f"{beats}/{unit}:{step:g}", f"{strength}", max(round(4 * beats / unit / grid), 1)) for beats, unit, step, strength in rows]
+    rows = zip(
+        home["beats"].tolist(),
+        home["unit"].tolist(),
+        np.round(place / grid).tolist(),
+        beat_strength(bars, times).tolist(),
+        strict=True,
+    )
+    return [
+        (f"{beats}/{unit}:{step:g}", f"{strength}", max(round(4 * beats / unit / grid), 1))
+        for beats, unit, step, strength in rows
+    ]
 
 
 def learn_rhythm(pieces: Sequence[Piece], steps: Sequence[Steps]) -> dict[str, Any]:
@@ -49,11 +58,17 @@ def learn_rhythm(pieces: Sequence[Piece], steps: Sequence[Steps]) -> dict[str, A
             held[round(onset / piece.grid) + 1 : round((onset + duration) / piece.grid)] = True
         held[np.flatnonzero(attacks & TOP).max(initial=0) + 1 :] = True
         contexts = _contexts(piece.bars, piece.grid, len(attacks))
-        for (place, strength, _), before, now, skip in zip(contexts, [0, *attacks.tolist()], attacks.tolist(), held, strict=False):
+        for (place, strength, _), before, now, skip in zip(
+            contexts, [0, *attacks.tolist()], attacks.tolist(), held, strict=False
+        ):
             for key in () if skip else _keys(texture, place, strength, before):
                 counts[key][now] += 1
-        bars = np.split(attacks & TOP, np.flatnonzero(np.diff(bar_at(piece.bars, np.arange(len(attacks)) * piece.grid))) + 1)
-        returns[str(texture)] += [np.array_equal(early, late) for early, late in zip(bars, bars[_RETURN:], strict=False)]
+        bars = np.split(
+            attacks & TOP, np.flatnonzero(np.diff(bar_at(piece.bars, np.arange(len(attacks)) * piece.grid))) + 1
+        )
+        returns[str(texture)] += [
+            np.array_equal(early, late) for early, late in zip(bars, bars[_RETURN:], strict=False)
+        ]
     return {
         "counts": {key: sorted(seen.items()) for key, seen in counts.items()},
         "returns": {texture: float(np.mean(flags or [0])) for texture, flags in returns.items()},
@@ -62,7 +77,12 @@ def learn_rhythm(pieces: Sequence[Piece], steps: Sequence[Steps]) -> dict[str, A
 
 def _keys(texture: int, place: str, strength: str, before: int) -> list[str]:
     """From the most particular context to the most general."""
-    return [f"{texture} {place} {before}", f"{texture} {strength} {before & (TOP | REST)}", f"{texture} {strength}", f"{texture}"]
+    return [
+        f"{texture} {place} {before}",
+        f"{texture} {strength} {before & (TOP | REST)}",
+        f"{texture} {strength}",
+        f"{texture}",
+    ]
 
 
 def draw_rhythm(rhythm: dict[str, Any], plan: Plan, random: np.random.Generator) -> NDArray[np.int64]:
@@ -71,7 +91,9 @@ def draw_rhythm(rhythm: dict[str, Any], plan: Plan, random: np.random.Generator)
     for step, (place, strength, bar) in enumerate(_contexts(plan.bars, plan.grid, len(plan))):
         if not step or bars[step] != bars[step - 1]:
             again = plan.texture != CHORALE and random.random() < rhythm["returns"][str(plan.texture)]
-        tables = [rhythm["counts"][key] for key in _keys(plan.texture, place, strength, before) if key in rhythm["counts"]]
+        tables = [
+            rhythm["counts"][key] for key in _keys(plan.texture, place, strength, before) if key in rhythm["counts"]
+        ]
         seen = np.array(next((table for table in tables if sum(count for _, count in table) >= _ENOUGH), tables[-1]))
         now = seen[np.searchsorted(np.cumsum(seen[:, 1]), random.random() * seen[:, 1].sum()), 0]
         earlier = step - _RETURN * bar

@@ -33,10 +33,20 @@ class Habits(NamedTuple):
     @classmethod
     def learn(cls, pieces: Sequence[Piece], steps: Sequence[Steps]) -> "Habits":
         count = len(TEXTURES)
-        moves, registers, inversions = np.zeros((count, 3, 2, 12, 5, 25)), np.zeros((count, 3, 128)), np.zeros((count, 4096))
+        moves, registers, inversions = (
+            np.zeros((count, 3, 2, 12, 5, 25)),
+            np.zeros((count, 3, 128)),
+            np.zeros((count, 4096)),
+        )
         for piece, own in zip(pieces, steps, strict=True):
             texture, key = texture_of(piece), piece.key
-            _count(*own, key.pitch_class, moves[texture, :, int(key.mode == "minor")], registers[texture], inversions[texture])
+            _count(
+                *own,
+                key.pitch_class,
+                moves[texture, :, int(key.mode == "minor")],
+                registers[texture],
+                inversions[texture],
+            )
 
         def shares(counts: NDArray[np.float64], prior: Any, weight: float) -> NDArray[np.float64]:
             return (counts + weight * prior) / (counts.sum(-1, keepdims=True) + weight)
@@ -44,7 +54,11 @@ class Habits(NamedTuple):
         by_size = shares(moves.sum((2, 3, 4), keepdims=True), 1 / 25, 1)
         moves = shares(moves, shares(moves.sum(4, keepdims=True), by_size, 2), 4)
         registers = shares(registers, 1 / 128, 0.5)
-        tables = moves, registers / registers.max(-1, keepdims=True), (inversions + 0.5) / (inversions.max(-1, keepdims=True) + 0.5)
+        tables = (
+            moves,
+            registers / registers.max(-1, keepdims=True),
+            (inversions + 0.5) / (inversions.max(-1, keepdims=True) + 0.5),
+        )
         return cls(*(-np.log(table).astype(np.float32) for table in tables))
 
 
@@ -115,11 +129,17 @@ def _ways(
         if choices[rank] == -1:
             rests = not rank or kinds[rank - 1] < STRUCK
             planned = texture == CHORALE or rests == (attack & REST != 0)
-            if pins[rank] < 0 and planned and may_end(texture, demand, before, kinds_before, notes, kinds, rank, chords):
+            if (
+                pins[rank] < 0
+                and planned
+                and may_end(texture, demand, before, kinds_before, notes, kinds, rank, chords)
+            ):
                 out[count, 0], out[count, 1] = notes, kinds
                 count += 1
             continue
-        if pitch > (notes[rank - 1] + 16 if rank and texture == FREE else 108) or rank >= (5 if texture == FREE else len(notes) - 2):
+        if pitch > (notes[rank - 1] + 16 if rank and texture == FREE else 108) or rank >= (
+            5 if texture == FREE else len(notes) - 2
+        ):
             rank -= 1
             continue
         if pins[rank] >= 0:
@@ -128,19 +148,35 @@ def _ways(
             kind = pin_kinds[rank]
         else:
             if is_chord:
-                kind = CHORD if attack & BASS or demand.orders & NEW_CHORD or kinds_before[0] >= STRUCK or not old_size else HELD_CHORD
+                kind = (
+                    CHORD
+                    if attack & BASS or demand.orders & NEW_CHORD or kinds_before[0] >= STRUCK or not old_size
+                    else HELD_CHORD
+                )
                 kind = CHORD if demand.needed != ANY else kind
                 allowed = texture == LEAD_SHEET and (kind == HELD_CHORD or tones >> pitch % 12 & 1)
             else:
                 is_top = rank == 3 or texture != CHORALE
                 old = rank if texture in (CHORALE, FREE) else old_size - 1
                 held = old >= 0 and before[old] == pitch and kinds_before[old] >= STRUCK and not freed >> rank & 1
-                kind = HELD if held and not attack & (TOP if is_top else INNER if rank else BASS) and not demand.orders & STRIKE else STRUCK
+                kind = (
+                    HELD
+                    if held and not attack & (TOP if is_top else INNER if rank else BASS) and not demand.orders & STRIKE
+                    else STRUCK
+                )
                 kind = demand.top_kind if pitch == demand.top and is_top else kind
-                allowed = (tones | free_tones) >> pitch % 12 & 1 or pitch == demand.top or (kind == HELD and texture != CHORALE)
+                allowed = (
+                    (tones | free_tones) >> pitch % 12 & 1
+                    or pitch == demand.top
+                    or (kind == HELD and texture != CHORALE)
+                )
                 for lower in range(rank if texture == FREE else 0):
                     allowed = allowed and (pitch - notes[lower]) % 12 != 0
-            if not (allowed and pitch >= 28 and may_sound(texture, demand, before, kinds_before, notes, kinds, rank, pitch, kind, chords)):
+            if not (
+                allowed
+                and pitch >= 28
+                and may_sound(texture, demand, before, kinds_before, notes, kinds, rank, pitch, kind, chords)
+            ):
                 continue
         notes[rank], kinds[rank] = pitch, kind
         rank += 1
@@ -171,7 +207,9 @@ def _cost(
             habit = moves[voice, (before[old] - tonic) % 12, lately[-1 if is_top else rank]]
             cost += weight * (habit[move + 12] if abs(move) <= 12 else 12)
             lately[-1 if is_top else rank] = _kind_of_move(move)
-    return cost + 0.6 * inversions[above] + _MISSING * bit_count(column & ~tones) + _FOREIGN * bit_count(tones & ~column)
+    return (
+        cost + 0.6 * inversions[above] + _MISSING * bit_count(column & ~tones) + _FOREIGN * bit_count(tones & ~column)
+    )
 
 
 @kernel
@@ -233,7 +271,9 @@ def _path(beams: Any, parents: Any, step: int, beam: int, length: int) -> Any:
 
 
 @kernel
-def _best(ways: Any, sources: Any, costs: Any, demands: Any, beams: Any, parents: Any, step: int, longest: int, forbidden: Any) -> Any:
+def _best(
+    ways: Any, sources: Any, costs: Any, demands: Any, beams: Any, parents: Any, step: int, longest: int, forbidden: Any
+) -> Any:
     """The cheapest ways that differ, have the tone that is needed, and stay under the ceiling on copying."""
     chosen, count, needed = np.empty(_BEAM, np.int64), 0, demands[step].needed
     checked = len(forbidden) and step >= longest and not (demands["orders"][step - longest : step + 1] & GIVEN).any()
