@@ -100,7 +100,8 @@ def main() -> None:
             if options.pictures and trial in (0, 2):
                 pair.write(options.pictures / f"{name}-{trial}.png", dpi=130)
         print(
-            f"{name}: {sound} of {options.pairs} figures are right; {own} of {2 * sound} sides are in their own notation",
+            f"{name}: {sound} of {options.pairs} figures are right; "
+            f"{own} of {2 * sound} sides are in their own notation",
             flush=True,
         )
 

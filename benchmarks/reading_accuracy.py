@@ -83,7 +83,8 @@ def main() -> None:
         total = len(corpus) + len(corpus.skipped)
         print(
             f"{name}: {total} tunes, {len(corpus.skipped)} skipped; same pitches {sum(same_pitches)} "
-            f"({sum(same_pitches) / total:.1%}); same pitches and onsets {sum(same_onsets)} ({sum(same_onsets) / total:.1%})"
+            f"({sum(same_pitches) / total:.1%}); "
+            f"same pitches and onsets {sum(same_onsets)} ({sum(same_onsets) / total:.1%})"
         )
 
 

@@ -1,5 +1,6 @@
 """m21compose inside music21: formats for ``write`` and ``show``, and feature extractors."""
 
+import itertools
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,11 @@ def register() -> None:
 
 class _StepFeature(features.FeatureExtractor):
     labels: tuple[str, ...] = ()
+    name: Any
+    description: Any
+    isSequential: Any
+    discrete: Any
+    dimensions: Any
 
     def __init__(self, dataOrStream: Any = None, **keywords: Any) -> None:
         super().__init__(dataOrStream=dataOrStream, **keywords)
@@ -97,7 +103,7 @@ class ShapeIntervalFeature(_StepFeature):
 
 
 class ShapeVarietyFeature(_StepFeature):
-    """How many different shapes there are, the share of steps that the commonest fills, and the mean number of notes."""
+    """The number of different shapes, the share of steps that the commonest fills, and the mean number of notes."""
 
     id = "SH2"
     labels = ("count", "commonest", "notes")
@@ -125,9 +131,7 @@ class HeightMotionFeature(_StepFeature):
 
     def measure(self, piece: Piece) -> list[float]:
         heights = [height for height in piece.heights if height is not None]
-        return _shares(
-            [(after - before) % 12 for before, after in zip(heights, heights[1:], strict=False) if after != before], 12
-        )
+        return _shares([(after - before) % 12 for before, after in itertools.pairwise(heights) if after != before], 12)
 
 
 FEATURE_EXTRACTORS = (ShapeIntervalFeature, ShapeVarietyFeature, HeightDegreeFeature, HeightMotionFeature)

@@ -37,7 +37,8 @@ TABLE_1 = {
 }
 TERMS = [Term(one, weight, 0) for one, weight in zip(
     [*(one for one, _ in TABLE_1.values()), feature((0, C, True), (1, D, True), any_key=True),
-     feature((0, E, False), (0, DOWNBEAT, True), ("bar", C, True)), feature((0, D, True), (2, D, False), (-1, C, False))],
+     feature((0, E, False), (0, DOWNBEAT, True), ("bar", C, True)), feature((0, D, True), (2, D, False), (-1, C,
+     False))],
     [0.3, -0.8, 0.9, 0.7, 1.1, -0.6, 0.5, 0.8, -0.9], strict=True,
 )]  # fmt: skip
 

@@ -63,7 +63,7 @@ def _shown(result: Any, options: Namespace) -> Result:
 def compose(options: Namespace) -> Result:
     layout, seed = _layout(options), secrets.randbelow(10**6) if options.seed is None else options.seed
     check_writable(Path(options.out) / "piece")
-    sources = {
+    sources: dict[str, Any] = {
         name: mc.chordify(source, data_dir=options.data_dir)
         for name, source in _given(options, ("opening", "melody", "fixed")).items()
     }
@@ -102,7 +102,8 @@ def chordify(options: Namespace) -> Result:
         lines.append(f"{'step':>5} {'bar':>4} {'beat':>6} {'pass':>4} {'height':>6}  {'shape':24} struck")
         for step, _, bar, beat, time, height, shape, struck in (row.values() for row in record["steps"]):
             lines.append(
-                f"{step:5} {bar:4} {beat:6.3g} {time:4} {'-' if height is None else height:>6}  {shape!s:24} {' '.join(map(str, struck))}".rstrip()
+                f"{step:5} {bar:4} {beat:6.3g} {time:4} {'-' if height is None else height:>6}  "
+                f"{shape!s:24} {' '.join(map(str, struck))}".rstrip()
             )
     return _written(
         "\n".join(lines), record, lambda path, **layout: mc.write_score(piece, path, chords=True, **layout), options

@@ -35,7 +35,7 @@ class Ceiling(NamedTuple):
 
 
 @kernel
-def run_key(pitches: Any) -> int:
+def run_key(pitches: Any) -> np.int64:
     """One key for these steps, the same at any transposition."""
     key, first = np.int64(0), -1
     for step in pitches:

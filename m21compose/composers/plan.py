@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -140,7 +141,7 @@ class Plan:
         demands["orders"][touched | np.roll(touched, 1)] &= ~(HOLD | NO_CHORD)
         demands["orders"][touched] = 0
         self.pins = Steps.silent(len(self), given.pitches.shape[1] + 5)
-        whole = touched
+        whole: Any = touched
         if self.texture == CHORALE:
             for voice in range(4):
                 pitches, kinds = steps_of(replace(self.outline, notes=notes[notes["voice"] == voice])).tops()

@@ -66,7 +66,8 @@ def may_end(
 
 @kernel
 def may_sound(
-    texture: int, demand: Any, before: Any, kinds_before: Any, notes: Any, kinds: Any, rank: int, pitch: int, kind: int, chords: Any
+    texture: int, demand: Any, before: Any, kinds_before: Any, notes: Any, kinds: Any, rank: int, pitch: int,
+    kind: int, chords: Any
 ) -> bool:  # fmt: skip
     if rank + 1 == len(notes):
         return False

@@ -106,7 +106,7 @@ class Steering:
             choices = [code for code, _ in known.most_common() if code != MELODY or self.melody is None]
             if not choices:
                 raise M21ComposeError("the teachers are unaccompanied, so this model cannot harmonise a melody")
-            own = self.source and texture_of(self.source)
+            own = None if self.source is None else texture_of(self.source)
             texture = own if own in choices and own != MELODY else choices[0]
         self.top_only = texture not in known
         """Whether to write an accompanied piece and keep its tune."""

@@ -109,9 +109,9 @@ def notes_of(steps: Steps, grid: float, texture: int) -> Table:
                     rows.append(ringing[name])
         for row in ringing.values():
             row[1] = step + 1
-    first, after, pitch, voice, role = np.array(rows, np.int64).reshape(-1, 5).T
+    first, after, keys, voices, roles = np.array(rows, np.int64).reshape(-1, 5).T
     notes = np.zeros(len(rows), NOTE)
     notes["onset"], notes["duration"] = exact(first * grid), exact((after - first) * grid)
-    notes["pitch"], notes["voice"], notes["role"] = pitch, voice, role
-    notes["part"] = voice if texture == CHORALE else 0
+    notes["pitch"], notes["voice"], notes["role"] = keys, voices, roles
+    notes["part"] = voices if texture == CHORALE else 0
     return notes

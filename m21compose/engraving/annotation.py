@@ -1,6 +1,7 @@
 """Draw a panel's regions on one system: shading, a bracket with its letter, coloured notes and rings."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from ..notation.musicxml import Element
 from ..notation.written import Head, Written
@@ -78,7 +79,7 @@ def annotate(system: System, written: Written, placed: list[Placed], side: str) 
                 else 0.13
             )
             shaded.append(box)
-            size = {"width": box.right - box.left, "height": box.bottom - box.top}
+            size: dict[str, Any] = {"width": box.right - box.left, "height": box.bottom - box.top}
             element("rect", group, x=box.left, y=box.top, fill=colour, fill_opacity=tint, **size)
             _bracket(group, box, (opens, closes), label, colour, system.box.top, edge, lanes)
             for head, drawing, place in here:
@@ -140,7 +141,7 @@ def _mark_head(group: Element, drawing: Element, box: Box, letters: str, colour:
     drawing.set("data-in", f"{earlier} {letters}".strip())
     if differs:
         drawing.set("data-differs", f"{drawing.get('data-differs', '')} {letters}".strip())
-        size = {"width": box.right - box.left + 150, "height": box.bottom - box.top + 150}
+        size: dict[str, Any] = {"width": box.right - box.left + 150, "height": box.bottom - box.top + 150}
         element(
             "rect",
             group,

@@ -17,7 +17,8 @@ def system_starts(widths: Sequence[float], room: float, penalties: Sequence[floa
     """
     best: list[tuple[float, int]] = [(0.0, 0)]
     for end in range(1, len(widths) + 1):
-        options, filled = [], 0.0
+        options: list[tuple[float, int]] = []
+        filled = 0.0
         for start in range(end - 1, -1, -1):
             filled += widths[start] / room
             if options and filled > _SQUEEZE:

@@ -104,7 +104,8 @@ def _paginated(blocks: list[Block], room: float) -> list[list[Block]]:
 
 class _Sheet:
     def __init__(
-        self, figure: Figure, options: Options, notations: list[Written], prefix: str, width: float, columns: int, enlarged: float
+        self, figure: Figure, options: Options, notations: list[Written], prefix: str, width: float, columns: int,
+        enlarged: float
     ) -> None:  # fmt: skip
         self.figure, self.options, self.notations, self.prefix = figure, options, notations, prefix
         self.width, self.columns, self.column = width, columns, (width - _GUTTER * (columns - 1)) / columns

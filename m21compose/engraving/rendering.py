@@ -32,7 +32,7 @@ def _converter() -> Any:
 
 
 def _in_our_fonts(page: Element) -> str:
-    """The converter sets a whole line in whichever font has its rarest letter, so each script gets a line of its own."""
+    """The converter sets a whole line in the font of its rarest letter, so each script is set by itself."""
     page = copy.deepcopy(page)
     for text in list(page.iter(f"{{{SVG}}}text", f"{{{SVG}}}tspan")):
         runs = re.split(f"({WIDE}+)", text.text or "")

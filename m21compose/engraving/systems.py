@@ -69,7 +69,7 @@ def _kind(group: Element) -> str:
 
 def cut_into_systems(pages: list[Element], score: Element) -> list[System]:
     ours = set(score.xpath("part/measure/@id | part/measure/note/@id"))
-    symbols = defaultdict(list)
+    symbols: dict[str, list[str]] = defaultdict(list)
     for part in score.iterfind("part"):
         for measure, counted in zip(part, score.find("part"), strict=False):
             symbols[counted.get("id")] += [harmony.get("id") for harmony in measure.iterfind("harmony")]

@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 from music21 import bar as barlines
@@ -68,7 +69,7 @@ def notate_staff(notes: Table, bars: Table, name: str = "", *, repeats: bool = F
     for bar in bars[bars["pass"] == 1] if repeats else bars:
         measure = stream.Measure(number=int(bar["number"]))
         measure.paddingLeft = fraction(bar["lead"])
-        measure.paddingRight = max(0, fraction(4 * bar["beats"] / bar["unit"] - bar["lead"] - bar["length"]))
+        measure.paddingRight = fraction(max(0, 4 * bar["beats"] / bar["unit"] - bar["lead"] - bar["length"]))
         if bar["lead"]:
             measure.showNumber = stream.enums.ShowNumber.NEVER
         if before is None:
@@ -113,7 +114,7 @@ class _Voice:
     def sounds_in(self, bar: Table) -> bool:
         return len(self._rows(bar)) > 0
 
-    def write(self, bar: Table, holder: stream.Stream) -> None:
+    def write(self, bar: Any, holder: stream.Stream) -> None:
         lead, zero = fraction(bar["lead"]), bar["onset"] - bar["lead"]
         end = lead + fraction(bar["length"])
         heads = [
@@ -121,7 +122,7 @@ class _Voice:
             for row in self._rows(bar)
         ]
         cuts = sorted({lead, end, *(time for head in heads for time in head[:2] if lead < time < end)})
-        for time, until in zip(cuts, cuts[1:], strict=False):
+        for time, until in pairwise(cuts):
             # One notehead serves two notes in unison; a fresh attack wins.
             chord_heads = {int(head[2]["pitch"]): head for head in heads if head[0] <= time < head[1]}
             for length in tied_values(time, until, int(bar["beats"]), int(bar["unit"]), rest=not chord_heads):
@@ -132,15 +133,15 @@ class _Voice:
                 item = note.Rest() if not members else members[0] if len(members) == 1 else chord.Chord(members)
                 item.quarterLength = length
                 if any(row["fermata"] and stop == time + length for _, stop, row in chord_heads.values()):
-                    item.expressions.append(expressions.Fermata())
-                    item.expressions[-1].type = "upright"
+                    item.expressions.append(fermata := expressions.Fermata())
+                    fermata.type = "upright"
                 holder.coreInsert(time - lead, item)
                 time += length
         holder.coreElementsChanged()
         makeNotation.makeTupletBrackets(holder, inPlace=True)
 
 
-def _notehead(row: Table, tied_from: bool, tied_to: bool) -> note.Note:
+def _notehead(row: Any, tied_from: bool, tied_to: bool) -> note.Note:
     letter, alter = letter_and_alter(row["spelling"])
     written = pitch.Pitch(step=letter, octave=octave(row["pitch"], row["spelling"]), accidental=alter or None)  # type: ignore[arg-type]
     head = note.Note(written)

@@ -29,7 +29,7 @@ def perform(sheet: Sheet, origin: Any = None) -> Piece:
 
 def _performed_bars(sheet: Sheet) -> Table:
     played: Counter[int] = Counter()
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for index in playing_order(sheet):
         played[index] += 1
         bar = sheet.bars[index]

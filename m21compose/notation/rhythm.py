@@ -40,7 +40,7 @@ def tied_values(start: Fraction, end: Fraction, beats: int, unit: int, *, rest: 
         first, last = (start // level + 1) * level, -(-end // level + 1) * level
         if first >= end:
             continue
-        if in_tuplet and level < min(beat, 1) and _is_one_value(length):
+        if in_tuplet and level < min(beat, Fraction(1)) and _is_one_value(length):
             break
         on_level = start % level == 0
         if _is_power_of_two(level):

@@ -72,7 +72,7 @@ def playable(piece: Piece) -> Written:
 
 @lru_cache(maxsize=4)
 def _notated(piece: Piece, _identity: int) -> Written:
-    """A composition is written in several formats in turn. Equal pieces may be spelt differently, hence the identity."""
+    """A composition is written in several formats. Equal pieces may be spelt differently, hence the identity."""
     return _written(piece, False)
 
 

@@ -160,7 +160,7 @@ def _seeds(
             if allowed[source]:
                 ratio = (theirs[j].onset - theirs[j - run].onset) / (ours[i].onset - ours[i - run].onset)
                 seeds[i, weakest] = bits, float(source), float(i - run // 2), float(j - run // 2), _scale(ratio)
-                weakest = seeds[i, :, 0].argmin()
+                weakest = int(seeds[i, :, 0].argmin())
     flat = seeds.reshape(-1, 5)
     return flat[flat[:, 0] > 0]
 

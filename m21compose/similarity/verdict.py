@@ -55,7 +55,8 @@ def judge(
     chains = evidence.passages()
     worth = evidence.worth(chains, given)
     standing = evidence.standing(worth, given)
-    passages, commonplaces = [], []
+    passages: list[tuple[float, Passage]] = []
+    commonplaces: list[tuple[float, Passage]] = []
     for chain, bits in zip(chains, worth[:, 0], strict=True):
         passage = _passage(piece, evidence, chain, member)
         stock = passage.holders >= _STOCK and chain.bits < index.chance + calibration.limits.borrowed
@@ -79,14 +80,15 @@ def judge(
     return Finding(
         verdict,
         reason,
-        *in_order,
+        in_order[0],
+        in_order[1],
         teachers,
         _longest_run(evidence, member),
         min(share, 1),
         standing,
         calibration,
         evidence,
-    )  # type: ignore[call-arg, arg-type]
+    )
 
 
 def _supplied_events(piece: Piece, line: Lines, supplied: NDArray[np.bool_]) -> Supplied:

@@ -43,7 +43,8 @@ class Duplicates:
     def __str__(self) -> str:
         members = sum(len(group.pieces) for group in self.groups)
         lines = [
-            f"{self.corpus.name}: {counted(len(self.groups), 'group')}, with {members:,} of {counted(len(self.corpus), 'piece')}"
+            f"{self.corpus.name}: {counted(len(self.groups), 'group')}, "
+            f"with {members:,} of {counted(len(self.corpus), 'piece')}"
         ]
         lines += [f"  {group.kind}: {'; '.join(piece.name for piece in group.pieces)}" for group in self.groups]
         lines += [f"{counted(len(self.leaks), 'leak')} between splits"] * bool(self.leaks)

@@ -45,7 +45,7 @@ def free_number(folder: PathLike) -> Iterator[str]:
 def write_compositions(
     compositions: Sequence[Composition], folder: PathLike, *, also: Sequence[str] = (), **options: Any
 ) -> list[list[Path]]:
-    """For each, the piece (MusicXML, MIDI), the comparison with its nearest teacher (SVG, MusicXML) and the report (JSON).
+    """Each piece (MusicXML, MIDI), its comparison with its nearest teacher (SVG, MusicXML) and its report (JSON).
 
     ``also`` adds any of html, pdf, png, mei, csv and tex. Several compositions get a page each and an index,
     which ends the last one's list of files. Takes the options of ``Comparison.write``.
@@ -83,8 +83,9 @@ def _index(compositions: Sequence[Composition], numbers: Sequence[str]) -> str:
 
     rows: list[list[str | tuple[str, str]]] = [
         [
-            number, (report.piece.title, f"report-{number}.html"), report.piece.metre, report.verdict, report.nearest.b.name,
-            f"{report.nearest.value:.2f}", ("MusicXML", f"piece-{number}.musicxml"), ("MIDI", f"piece-{number}.mid"),
+            number, (report.piece.title, f"report-{number}.html"), report.piece.metre, report.verdict,
+            report.nearest.b.name, f"{report.nearest.value:.2f}", ("MusicXML", f"piece-{number}.musicxml"), ("MIDI",
+            f"piece-{number}.mid"),
         ]
         for number, report in zip(numbers, (composition.report for composition in compositions), strict=True)
     ]  # fmt: skip

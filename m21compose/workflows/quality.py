@@ -91,7 +91,7 @@ class Profile:
             Counter(round(span, 3) for line in lines for span in line["span"].tolist()),
             Counter(shape for piece in pieces for shape in piece.shapes),
         )
-        figures = {
+        figures: dict[str, Any] = {
             "pieces": len(pieces),
             "self_repetition": np.mean([_self_repetition(piece) for piece in pieces]),
             "ends_on_tonic": np.mean([_ends_on_tonic(piece) for piece in pieces]),

@@ -42,7 +42,8 @@ def steps_record(piece: Piece) -> dict[str, Any]:
 def write_score(source: Source, path: PathLike, *, chords: bool = False, **options: Any) -> Path:
     """Write one piece as .svg, .png, .pdf, .musicxml, .mei or .mid, or its steps as .csv or .json.
 
-    With ``chords``, the score has a chord staff labelled by shape and height. Takes the options of ``Comparison.write``.
+    With ``chords``, the score has a chord staff labelled by shape and height.
+    Takes the options of ``Comparison.write``.
     """
     from ..engraving import combined, tables
     from ..notation import export

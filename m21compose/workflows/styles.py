@@ -44,7 +44,7 @@ def _fields(sources: Sequence[Any], data_dir: PathLike | None) -> list[MRFCompos
         raise M21ComposeError(
             f"the fields' steps are {grids[0]:g} and {grids[1]:g} quarter notes: train both on one grid"
         )
-    return [one if isinstance(one, MRFComposer) else ready_model("mrf", load_corpus(one, grid=grid)) for one in found]  # type: ignore[misc]
+    return [one if isinstance(one, MRFComposer) else ready_model("mrf", load_corpus(one, grid=grid)) for one in found]
 
 
 def _write_sheet(

@@ -75,8 +75,20 @@ class LSTMComposer(Composer):
     @classmethod
     def paper(cls, **settings: Any) -> Self:
         """Himeno's system: it learns shapes alone, writes the likeliest, and looks its heights up in the teachers."""
-        published = {"embedding_size": 20, "hidden_size": 50, "layers": 4, "max_epochs": 10_000, "max_updates": 10_000}
-        plain = {"shapes_only": True, "dropout": 0.0, "weight_decay": 0.0, "patience": None, "learning_rate": 0.01}
+        published: dict[str, Any] = {
+            "embedding_size": 20,
+            "hidden_size": 50,
+            "layers": 4,
+            "max_epochs": 10_000,
+            "max_updates": 10_000,
+        }
+        plain: dict[str, Any] = {
+            "shapes_only": True,
+            "dropout": 0.0,
+            "weight_decay": 0.0,
+            "patience": None,
+            "learning_rate": 0.01,
+        }
         return cls(**(published | plain | settings))
 
     def score(self, pieces: Any, y: None = None) -> float:
@@ -120,8 +132,8 @@ class LSTMComposer(Composer):
             whole_number("the bottom of pitch_range", self.pitch_range[0], 0, 127),
             127,
         )
-        for name, most in (("dropout", 0.95), ("learning_rate", 1), ("weight_decay", 100)):
-            number(name, getattr(self, name) or 0, 0, most)
+        for name, limit in (("dropout", 0.95), ("learning_rate", 1), ("weight_decay", 100)):
+            number(name, getattr(self, name) or 0, 0, limit)
         if self.patience is not None:
             whole_number("patience", self.patience, 1, 1000)
         if self.shapes_only:

@@ -201,11 +201,13 @@ def describe_kind(
 @kernel
 def possible(last: Any, last_kinds: Any, notes: Any, kinds: Any, rank: int, roll: int, pitch: int, kind: int) -> bool:
     """Whether a note can come next in any step at all. Each step has exactly one spelling."""
-    if rank and pitch <= notes[rank - 1]:
-        if roll or pitch < notes[rank - 1] or kind < kinds[rank - 1] or (rank > 1 and pitch == notes[rank - 2]):
-            return False
+    unison = rank and pitch == notes[rank - 1]
+    if rank and pitch < notes[rank - 1]:
+        return False
+    if unison and (roll or kind < kinds[rank - 1] or (rank > 1 and pitch == notes[rank - 2])):
+        return False
     if kind & 1:
-        for old in range(len(last)):
+        for old in range(len(last)):  # noqa: SIM110 (Numba has no any() over a generator)
             if last[old] == pitch and last_kinds[old] | 1 == kind:
                 return True
         return False

@@ -141,7 +141,7 @@ def _offer(
     pitches: Any, kinds: Any, context: Any, steps: Any, shown: Any, demands: Any, notes: Any, note_kinds: Any,
     rank: int, going: Any, low: int, high: int, chords: Any, leeway: Any,
 ) -> Any:  # fmt: skip
-    """The rows that have a choice of next note, their descriptions, and for each candidate its allowed kinds as bits."""
+    """The rows that have a choice of next note, their descriptions, and each candidate's allowed kinds as bits."""
     end, silence = high - low + 1, np.full(pitches.shape[1], NONE, np.int8)
     described, places = np.empty((len(going), NOTE_SLOTS), np.int64), np.empty((len(going), TABLES, end + 1), np.int64)
     allowed, kept, count = np.zeros((len(going), end + 1), np.int8), going.copy(), 0

@@ -36,7 +36,9 @@ class Placements(NamedTuple):
     off: NDArray[np.int32]
     """Both by slot, then placement."""
     tables: NDArray[np.uint64]
-    """For each few bits of a column and each value of them, and then for the boundary and the void: by slot, who passes."""
+    """For each few bits of a column and each value of them, and then for the boundary and the void: by slot,
+    who passes.
+    """
     touching: NDArray[np.uint64]
     """By slot, who has a note there."""
 
@@ -115,8 +117,8 @@ def _look_up(tables: Any, word: int, passes: Any) -> None:
 
 @kernel
 def _live(
-    weights: Any, on: Any, off: Any, touching: Any, words: Any, passes: Any, near: Any, anchors: Any, first: int, after: int,
-    seen: Any, live: Any, pulls: Any, patterns: Any,
+    weights: Any, on: Any, off: Any, touching: Any, words: Any, passes: Any, near: Any, anchors: Any, first: int,
+    after: int, seen: Any, live: Any, pulls: Any, patterns: Any,
 ) -> int:  # fmt: skip
     """What the rest of the lattice asks of a run: patterns of notes that are on and that matter, each with its pull."""
     size, count = u8(touching.shape[1]), 0
@@ -215,7 +217,7 @@ def _site_by_site(chord: int, run: Any, pulls: Any, patterns: Any, temperature: 
             wanted, matters = patterns[0, place], patterns[1, place]
             odds += pulls[place] * (((chord | bit) & matters == wanted) - (chord & ~bit & matters == wanted))
         is_on = run.required & bit or (
-            run.permitted & bit and chances[tone] * (1 + np.exp(min(-odds / temperature, 50))) < 1
+            run.permitted & bit and chances[tone] * (1 + np.exp(np.minimum(-odds / temperature, 50))) < 1
         )
         chord = chord | bit if is_on else chord & ~bit
     return chord
@@ -223,7 +225,8 @@ def _site_by_site(chord: int, run: Any, pulls: Any, patterns: Any, temperature: 
 
 @kernel
 def _whole_chord(
-    chord: int, run: Any, words: Any, pulls: Any, patterns: Any, chords: Any, energies: Any, temperature: float, chance: float
+    chord: int, run: Any, words: Any, pulls: Any, patterns: Any, chords: Any, energies: Any, temperature: float,
+    chance: float
 ) -> int:  # fmt: skip
     energies[:] = 0
     for place in range(len(pulls)):

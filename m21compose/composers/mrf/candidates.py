@@ -46,7 +46,7 @@ def open_conditions(feature: Feature, *, as_published: bool) -> NDArray[np.bool_
 
 
 def closed_form_gain(observed: Any, expected: Any) -> Any:
-    """The best, over α, of α·observed − log E[exp(αg)], for a feature g that is 0 or 1 and has the mean ``expected``."""
+    """The best, over α, of α·observed − log E[exp(αg)], for a 0/1 feature g with the mean ``expected``."""
     p, q = (np.clip(mean, 1e-12, 1 - 1e-12) for mean in (observed, expected))
     return p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q))
 
@@ -87,7 +87,8 @@ class Surroundings:
 
 @kernel
 def _sums(
-    masks: Any, anchors: Any, faults: Any, near: Any, doubts: Any, spreads: Any, on: Any, pulls: Any, springs: Any, given: Any
+    masks: Any, anchors: Any, faults: Any, near: Any, doubts: Any, spreads: Any, on: Any, pulls: Any, springs: Any,
+    given: Any
 ) -> Any:  # fmt: skip
     size = SLOTS * 16
     notes, facts, own = np.zeros(3 * size, f4), np.zeros(3 * size, f4), np.zeros(2 * size, f4)
@@ -96,10 +97,10 @@ def _sums(
         column, turn = anchors[place] // 12, anchors[place] % 12
         slope, curve, holds = f4(0), f4(0), f4(faults[place] < 0)
         if holds:
-            for slot in slots:
-                touched = turned(masks[0, slot] | masks[1, slot], turn) & NOTES
+            for used in slots:
+                touched = turned(masks[0, used] | masks[1, used], turn) & NOTES
                 while touched:
-                    site = 12 * near[column, slot] + bit_count((touched & -touched) - 1)
+                    site = 12 * near[column, used] + bit_count((touched & -touched) - 1)
                     slope, curve, touched = slope + doubts[site], curve + spreads[site], touched & touched - 1
         else:
             slope, curve = -doubts[faults[place]], spreads[faults[place]]

@@ -64,7 +64,7 @@ class MRFComposer(Composer):
     @classmethod
     def paper(cls, **settings: Any) -> Self:
         """Sumida and Hayashi's system: a field for each mode over events, and one feature a round."""
-        published = {
+        published: dict[str, Any] = {
             "as_published": True,
             "max_features": 100,
             "batch_size": 1,
@@ -229,8 +229,10 @@ class MRFComposer(Composer):
         self.terms_ = [
             Term(Feature.of(map(tuple, conditions), any_key), weight, gain)
             for conditions, any_key, weight, gain in facts["terms"]
-        ]  # type: ignore[arg-type]
-        vars(self).update({f"{name}_": facts[name] for name in _FACTS}, habits_=Habits(**arrays))
+        ]
+        self.habits_ = Habits(**arrays)
+        for name in _FACTS:
+            setattr(self, f"{name}_", facts[name])
 
 
 _FACTS = ("counts", "history", "chords", "rhythm", "modes")

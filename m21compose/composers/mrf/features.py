@@ -86,10 +86,10 @@ def _footprint(masks: Any, turns: int, on: Any, off: Any, near: Any) -> Any:
         for column in range(columns):
             unmet[0, column], unmet[1, column] = ~on[u4(near[column, slot])], ~off[u4(near[column, slot])]
         for turn in range(turns):
-            wanted, unwanted = np.int32(turned(masks[0, slot], turn)), np.int32(turned(masks[1, slot], turn))
+            needs, bars = np.int32(turned(masks[0, slot], turn)), np.int32(turned(masks[1, slot], turn))
             not_on, not_off, tally = unmet[0], unmet[1], misses[turn]
             for column in range(columns):
-                failed = np.int32(wanted & not_on[column] | unwanted & not_off[column])
+                failed = np.int32(needs & not_on[column] | bars & not_off[column])
                 # No flip mends a given fact, or a site of the boundary.
                 fixed = failed & (not_on[column] & not_off[column] | ~NOTES)
                 tally[column] += np.int32(bit_count(failed)) + (2 if fixed else 0)

@@ -4,7 +4,7 @@ import heapq
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -118,7 +118,8 @@ def _extended(parent: Feature, gains: NDArray[np.float64], count: int) -> list[t
 
 
 def _novel(candidates: list[tuple[float, Feature]], known: set[object], count: int) -> list[tuple[float, Feature]]:
-    chosen, seen = [], set(known)
+    chosen: list[tuple[float, Feature]] = []
+    seen = set(known)
     for gain, feature in sorted(candidates, key=lambda candidate: -candidate[0]):
         if len(chosen) < count and (identity := feature.identity()) not in seen:
             seen.add(identity)
@@ -131,9 +132,7 @@ def published_round(model: Field, around: Surroundings, _room: int) -> bool:
     columns, present = model.lattice.columns, [term.feature for term in model.terms]
     around.update(doubts := expit(-model.margins()))
 
-    def gain(
-        count: NDArray[np.float64], slope: NDArray[np.float64], sites: NDArray[np.int64] | int
-    ) -> NDArray[np.float64]:
+    def gain(count: Any, slope: Any, sites: Any) -> Any:
         return closed_form_gain(count / columns, (count - slope / sites) / columns)
 
     singles = single_conditions(any_key=False, absent=True)
@@ -205,7 +204,8 @@ def _best_weight(margins: NDArray[np.float32], falls: NDArray[np.int8], penalty:
 
 
 def induce(
-    lattice: Lattice, held_out: Lattice | None, grow: Callable[[Field, Surroundings, int], bool], most: int, batch: int, penalty: float
+    lattice: Lattice, held_out: Lattice | None, grow: Callable[[Field, Surroundings, int], bool], most: int,
+    batch: int, penalty: float
 ) -> tuple[list[Term], list[tuple[int, float, float | None]], bool]:  # fmt: skip
     """The best field; after each round its size and its scores on both lattices; and whether Ctrl-C cut it short."""
     model, around, judge = Field(lattice, penalty), Surroundings(lattice), held_out and Field(held_out)

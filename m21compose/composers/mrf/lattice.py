@@ -5,7 +5,7 @@ the boundary column has neither. Above the twelve sites lie facts that are given
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,11 +63,11 @@ class Strip(NamedTuple):
     bar_steps: NDArray[np.int64]
     onsets: NDArray[np.float64]
 
-    def rows(self, which: NDArray[np.bool_] | slice) -> "Strip":
-        return Strip(*(array[which] for array in self))
+    def rows(self, which: Any) -> "Strip":
+        return Strip(self.words[which], self.bar_steps[which], self.onsets[which])
 
 
-def from_tonic(classes: NDArray[np.int64], tonic: int) -> NDArray[np.int64]:
+def from_tonic(classes: NDArray[Any], tonic: int) -> NDArray[np.int64]:
     """Pitch classes as bits from C, turned into bits from the tonic."""
     return ((classes.astype(np.int64) * 4097) >> (tonic % 12)) & NOTES
 
@@ -76,7 +76,7 @@ def empty_strip(
     bars: Table, grid: float, length: int, key: Key, texture: int, paused: Sequence[tuple[int, int]]
 ) -> Strip:
     """The given facts, with no note on."""
-    onsets = np.arange(length) * grid
+    onsets = np.arange(length, dtype=np.float64) * grid
     strength, home = beat_strength(bars, onsets).astype(np.int64), bars[bar_at(bars, onsets)]
     words = (strength == 4) << DOWNBEAT | (strength >= 2) << BEAT | (key.mode == "minor") << MINOR
     words |= (1 << FIRST_TEXTURE + texture) & _FACTS

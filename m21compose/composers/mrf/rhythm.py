@@ -71,7 +71,7 @@ def learn_rhythm(pieces: Sequence[Piece], steps: Sequence[Steps]) -> dict[str, A
         ]
     return {
         "counts": {key: sorted(seen.items()) for key, seen in counts.items()},
-        "returns": {texture: float(np.mean(flags or [0])) for texture, flags in returns.items()},
+        "returns": {texture: float(np.mean(flags or [False])) for texture, flags in returns.items()},
     }
 
 

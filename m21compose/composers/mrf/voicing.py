@@ -16,7 +16,7 @@ from .rhythm import BASS, INNER, REST, TOP
 
 _BEAM, _MOST_TRIED, _WIDTH = 16, 6000, 8
 _MISSING, _FOREIGN, _UNPLANNED = 3.0, 4.0, 2.0
-"""Nats for a tone of the column that is left out, for one that is added, and for a move that the rhythm did not plan."""
+"""Nats for a tone of the column that is left out, for one that is added, and for a move outside the rhythm."""
 _LOW, _MIDDLE, _HIGH = range(3)
 
 
@@ -105,17 +105,17 @@ def voice(
     whims = (temperature * random.gumbel(size=(len(plan), 128))).astype(np.float32)
     scale = plan.tones(0, 2, 3, 5, 7, 8, 10, 11) if key.mode == "minor" else plan.tones(0, 2, 4, 5, 7, 9, 11)
     pitches, kinds, reached = _search(
-        texture, plan.demands, *Steps.joining([given], width), *Steps.joining([pins], width), columns, attacks, np.array(chords),
-        key.pitch_class, scale, np.ascontiguousarray(habits.moves[texture, :, int(key.mode == "minor")]),
-        habits.registers[texture], habits.inversions[texture], whims, *ceiling,
+        texture, plan.demands, *Steps.joining([given], width), *Steps.joining([pins], width), columns, attacks,
+        np.array(chords), key.pitch_class, scale, np.ascontiguousarray(habits.moves[texture, :,
+        int(key.mode == "minor")]), habits.registers[texture], habits.inversions[texture], whims, *ceiling,
     )  # fmt: skip
     return Steps(pitches, kinds) if reached else None
 
 
 @kernel
 def _ways(
-    texture: int, demand: Any, before: Any, kinds_before: Any, pins: Any, pin_kinds: Any, freed: int, tones: int, free_tones: int,
-    attack: int, chords: Any, notes: Any, kinds: Any, out: Any, count: int,
+    texture: int, demand: Any, before: Any, kinds_before: Any, pins: Any, pin_kinds: Any, freed: int, tones: int,
+    free_tones: int, attack: int, chords: Any, notes: Any, kinds: Any, out: Any, count: int,
 ) -> int:  # fmt: skip
     """Add to ``out`` every step that the rules allow and that keeps to ``tones``. ``freed`` ranks must be struck."""
     notes[:], kinds[:] = NONE, NONE
@@ -214,8 +214,9 @@ def _cost(
 
 @kernel
 def _search(
-    texture: int, demands: Any, given: Any, given_kinds: Any, pins: Any, pin_kinds: Any, columns: Any, attacks: Any, chords: Any,
-    tonic: int, scale: int, moves: Any, registers: Any, inversions: Any, whims: Any, longest: int, forbidden: Any,
+    texture: int, demands: Any, given: Any, given_kinds: Any, pins: Any, pin_kinds: Any, columns: Any, attacks: Any,
+    chords: Any, tonic: int, scale: int, moves: Any, registers: Any, inversions: Any, whims: Any, longest: int,
+    forbidden: Any,
 ) -> Any:  # fmt: skip
     length, width = given.shape
     beams, parents = np.full((length + 1, _BEAM, 2, width), NONE, np.int8), np.zeros((length + 1, _BEAM), np.int64)
@@ -238,15 +239,16 @@ def _search(
                     ways[count, 0], ways[count, 1] = before[0], before[1] | 1
                 else:
                     free_tones = scale if texture == LEAD_SHEET or demand.orders & NO_CHORD else 0
-                    count = _ways(texture, demand, before[0], before[1], pins[step], pin_kinds[step], freed, tones, free_tones,
+                    count = _ways(texture, demand, before[0], before[1], pins[step], pin_kinds[step], freed, tones,
+                    free_tones,
                                   attacks[step], chords, notes, kinds, ways, count) - 1  # fmt: skip
                 count += 1
                 sources[first:count] = beam
             new_costs, new_lately = np.empty(count), lately[sources[:count]]
             for way in range(count):
                 new_costs[way] = costs[sources[way]] + (demand.same_as < 0) * _cost(
-                    texture, ways[way, 0], ways[way, 1], beams[step, sources[way], 0], new_lately[way], columns[step], attacks[step],
-                    tonic, moves, registers, inversions, whims[step],
+                    texture, ways[way, 0], ways[way, 1], beams[step, sources[way], 0], new_lately[way],
+                    columns[step], attacks[step], tonic, moves, registers, inversions, whims[step],
                 )  # fmt: skip
             chosen = _best(ways, sources, new_costs, demands, beams, parents, step, longest, forbidden)
             if len(chosen):
