@@ -15,6 +15,11 @@ def kernel(function: Function) -> Function:
     return njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function)
 
 
+def leaf(function: Function) -> Function:
+    """A kernel that makes no array. It counts no references, which is most of the cost of a call."""
+    return njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)(function)
+
+
 @intrinsic
 def bit_count(_typing: Any, value: Any) -> Any:
     """The number of set bits, as one instruction."""

@@ -28,7 +28,7 @@ from .steps import TEXTURES, Steps, steps_of
 from .teachers import Teachers
 
 _BATCH = 256
-_ROUNDS = 12
+_ROUNDS, _CHOOSY = 12, 2
 
 
 class UntrainedModel(M21ComposeError, NotFittedError):
@@ -151,13 +151,16 @@ class Composer(BaseEstimator):
             ceiling = teachers.derived(("ceiling", longest), lambda: Ceiling.of(teachers, longest))
         random = generator(self.random_state if random_state is None else random_state)
         drafts: list[Draft] = []
-        for _ in range(_ROUNDS + n // _BATCH):
-            plans = [steering.plan(random) for _ in range(min(n - len(drafts), _BATCH))]
+        for attempt in range(_ROUNDS + n // _BATCH):
+            plans = [steering.plan(random) for _ in range(min((n - len(drafts)) * 11 // 10, _BATCH))]
             for plan, steps in zip(
                 plans, self._write(plans, max(float(temperature), 1e-3), ceiling, random), strict=True
             ):
                 if steps is not None and (draft := _finished(plan, steps, ceiling, steering.top_only)):
-                    drafts.append(draft)
+                    # A piece that strays so far as to be heard in another key is drawn again, while there is time.
+                    choosy = attempt < _CHOOSY + n // _BATCH and steering.source is None
+                    if len(drafts) < n and (not choosy or draft.piece.key == plan.key):
+                        drafts.append(draft)
             if len(drafts) == n:
                 return drafts
         advice = f"within max_copy={max_copy}: raise it" if max_copy else "that meets these wishes: relax them"

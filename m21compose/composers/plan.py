@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..core.grid import step_spans
 from ..core.keys import Key
-from ..core.notes import EPSILON, NOTE, Role, Table, addressed
+from ..core.notes import EPSILON, NOTE, Role, Table, addressed, beat_length
 from ..core.piece import Piece
 from .spelling import spelt
 from .steps import CHORALE, FREE, LEAD_SHEET, MELODY, STRUCK, Steps, notes_of, steps_of
@@ -17,7 +17,7 @@ from .steps import CHORALE, FREE, LEAD_SHEET, MELODY, STRUCK, Steps, notes_of, s
 ANY = 4095
 OPEN = -2
 """A top line that is not given. A given rest is ``NONE``."""
-STRIKE, HOLD, NO_CHORD, NEW_CHORD, GIVEN = (1 << bit for bit in range(5))
+STRIKE, HOLD, NO_CHORD, NEW_CHORD, GIVEN, TRIAD = (1 << bit for bit in range(6))
 
 DEMAND = np.dtype([
     ("orders", "i4"),
@@ -76,9 +76,16 @@ class Plan:
     def pause(self, onset: int, end: int) -> None:
         """Hold a phrase's last note."""
         orders = self.demands["orders"]
-        orders[onset] |= STRIKE
+        orders[onset] |= STRIKE | TRIAD
         orders[onset + 1 : end] |= HOLD
         orders[end : end + 1] |= STRIKE
+
+    def open(self) -> None:
+        """A chorale begins on the tonic chord."""
+        first = self.demands[0]
+        first["orders"] |= TRIAD
+        first["bass_tones"] = self.tones(0)
+        first["inner_tones"] = first["top_tones"] = self.tones(0, 3 if self.key.mode == "minor" else 4, 7)
 
     def close(self, onset: int, *, melody_is_free: bool = True) -> None:
         """Demand the tonic at a step and, in a chorale, the dominant before it."""
@@ -100,6 +107,11 @@ class Plan:
         if self.texture == CHORALE and onset and melody_is_free:
             before["bass_tones"], before["inner_tones"] = self.tones(7), self.tones(7, 11, 2, 5)
             before["top_tones"], before["needed"] = self.tones(11, 2), self.tones(11)
+            # The bass arrives a whole beat early, and may bear a suspension or a six-four.
+            beat = round(float(beat_length(*self.bars[-1][["beats", "unit"]].tolist())) / self.grid)
+            for step in self.demands[max(onset - beat, 1) : onset - 1]:
+                step["bass_tones"] = self.tones(7)
+                step["inner_tones"] = step["top_tones"] = self.tones(7, 11, 2, 5, 0, 3 if minor else 4)
 
     def realise(self, steps: Steps, id: str, title: str) -> Piece:
         """The finished Piece, with the user's own notes in place of their copies on the grid."""

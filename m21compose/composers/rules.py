@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..core.chord_symbols import LOWEST_BASS
-from ..kernels import kernel
-from .plan import HOLD, NEW_CHORD, NO_CHORD, OPEN, STRIKE
+from ..kernels import leaf
+from .plan import HOLD, NEW_CHORD, NO_CHORD, OPEN, STRIKE, TRIAD
 from .steps import CHORALE, CHORD, HELD, HELD_CHORD, LEAD_SHEET, MELODY, NONE, STRUCK
 
 RANGES = ((40, 62), (48, 67), (55, 74), (60, 81))
@@ -12,7 +12,7 @@ RANGES = ((40, 62), (48, 67), (55, 74), (60, 81))
 _TUNE = (55, 86)
 
 
-@kernel
+@leaf
 def makes_parallels(before: Any, notes: Any, rank: int, pitch: int) -> bool:
     """Whether a voice would move in fifths or octaves with one below it."""
     if before[rank] < 0 or pitch == before[rank]:
@@ -24,7 +24,7 @@ def makes_parallels(before: Any, notes: Any, rank: int, pitch: int) -> bool:
     return False
 
 
-@kernel
+@leaf
 def singable(before: Any, notes: Any, rank: int, pitch: int, top: int) -> bool:
     """Whether a chorale's voice may take a pitch. ``before`` is the last chord, and ``top`` any given soprano."""
     if rank == 3 and top >= 0:
@@ -48,7 +48,7 @@ def singable(before: Any, notes: Any, rank: int, pitch: int, top: int) -> bool:
     return not makes_parallels(before, notes, rank, pitch)
 
 
-@kernel
+@leaf
 def may_end(
     texture: int, demand: Any, before: Any, kinds_before: Any, notes: Any, kinds: Any, rank: int, chords: Any
 ) -> bool:
@@ -64,7 +64,7 @@ def may_end(
     return rests and (texture != LEAD_SHEET or _chord_is_whole(demand, notes, kinds, kinds_before, rank, chords))
 
 
-@kernel
+@leaf
 def may_sound(
     texture: int, demand: Any, before: Any, kinds_before: Any, notes: Any, kinds: Any, rank: int, pitch: int,
     kind: int, chords: Any
@@ -88,6 +88,8 @@ def may_sound(
     ) >> pitch % 12 & 1:
         return False
     if texture == CHORALE:
+        if demand.orders & TRIAD and not _makes_a_triad(notes, rank, pitch):
+            return False
         return (
             rank < 4 and (kind == STRUCK or before[rank] == pitch) and singable(before, notes, rank, pitch, demand.top)
         )
@@ -100,7 +102,17 @@ def may_sound(
     return texture == MELODY or _chord_is_whole(demand, notes, kinds, kinds_before, rank, chords)
 
 
-@kernel
+@leaf
+def _makes_a_triad(notes: Any, rank: int, pitch: int) -> bool:
+    """Whether the voices can still become a major or minor triad in root position."""
+    tones = 1 << (pitch - notes[0]) % 12 if rank else 1
+    for lower in range(1, rank):
+        tones |= 1 << (notes[lower] - notes[0]) % 12
+    thirds = tones & ~0b10000001
+    return thirds == 0b1000 or thirds == 0b10000 or (thirds == 0 and rank < 3)
+
+
+@leaf
 def _chord_so_far(notes: Any, rank: int) -> int:
     bits = 0
     for lower in range(rank):
@@ -108,7 +120,7 @@ def _chord_so_far(notes: Any, rank: int) -> int:
     return bits
 
 
-@kernel
+@leaf
 def _chord_is_whole(demand: Any, notes: Any, kinds: Any, kinds_before: Any, rank: int, chords: Any) -> bool:
     if not rank:
         # Until its first symbol a tune may go unaccompanied.
@@ -117,10 +129,13 @@ def _chord_is_whole(demand: Any, notes: Any, kinds: Any, kinds_before: Any, rank
         )
     if kinds[0] == HELD_CHORD:
         return not 0 <= kinds_before[rank] < STRUCK
-    return _chord_so_far(notes, rank) in chords
+    whole, known = _chord_so_far(notes, rank), False
+    for chord in chords:
+        known |= chord == whole
+    return known
 
 
-@kernel
+@leaf
 def _in_chord(
     demand: Any, before: Any, kinds_before: Any, notes: Any, kinds: Any, rank: int, pitch: int, kind: int, chords: Any
 ) -> bool:  # fmt: skip

@@ -17,6 +17,8 @@ from .forms import STRAIN, Form, Style, cadences
 from .plan import GIVEN, HOLD, NEW_CHORD, NO_CHORD, OPEN, STRIKE, Plan, in_texture, written_out
 from .steps import CHORALE, LEAD_SHEET, MELODY, TEXTURES, steps_of, texture_of
 
+Pools = dict[tuple[int, bool], list[tuple[int, int]]]
+"""Phrases by where in the bar they start, and whether they end a piece."""
 BARS = 16
 MOST_BARS = 512
 _LOWEST_TUNE = 57
@@ -56,6 +58,7 @@ class Steering:
         self._settle_key()
         self._settle_metre()
         self.forms = self._fitting_forms()
+        self._pools: dict[tuple[Any, ...], Pools] = {}
 
     def _settle_key(self) -> None:
         self.tonic: int | None = None
@@ -168,6 +171,8 @@ class Steering:
         table = _bar_table(strains, times, time, pickup * grid, key.signature)
         plan = Plan(form.texture, key, grid, table, stops, fermatas=form.texture == CHORALE)
         orders = plan.demands["orders"]
+        if form.texture == CHORALE and source is None and bars > 1:
+            plan.open()
         for onset, end in stops:
             plan.pause(onset, end)
             if end == len(plan) or not plan.fermatas:
@@ -187,13 +192,9 @@ class Steering:
         self, form: Form, bar: int, pickup: int, total: int, random: np.random.Generator
     ) -> list[tuple[int, int]] | None:
         """Teachers' phrases, each starting where in the bar it did, that come to the whole length."""
-        pools: dict[tuple[int, bool], list[tuple[int, int]]] = {}
-        for other in self.forms:
-            place = -other.pickup
-            for count, (length, held) in enumerate(other.phrases if other[1:3] == form[1:3] else [], 1):
-                if bar < length <= 6 * bar and held <= bar and (length - held + place) % 2 == 0:
-                    pools.setdefault((place % bar, count == len(other.phrases)), []).append((length, held))
-                place += length
+        if form[1:3] not in self._pools:
+            self._pools[form[1:3]] = _phrase_pools([other for other in self.forms if other[1:3] == form[1:3]], bar)
+        pools = self._pools[form[1:3]]
         for _ in range(100):
             phrases, left = [], total
             while left > 2 * bar and (pool := pools.get(((total - left - pickup) % bar, False))):
@@ -256,6 +257,17 @@ class Steering:
         for onset, end in plan.cadences if texture == CHORALE else plan.cadences[-1:]:
             plan.demands["orders"][onset + 1 : end] |= HOLD * (plan.demands["top_kind"][onset + 1 : end] & 1)
         return plan
+
+
+def _phrase_pools(forms: list[Form], bar: int) -> Pools:
+    pools: Pools = {}
+    for form in forms:
+        place = -form.pickup
+        for count, (length, held) in enumerate(form.phrases, 1):
+            if bar < length <= 6 * bar and held <= bar and (length - held + place) % 2 == 0:
+                pools.setdefault((place % bar, count == len(form.phrases)), []).append((length, held))
+            place += length
+    return pools
 
 
 def _end(piece: Piece) -> float:

@@ -48,22 +48,24 @@ def read_files(paths: Sequence[Path], roll_grid: float | None = None) -> list[li
         if not results[-1]:
             pending.append((len(results) - 1, name))
             work += len(data) * _WORK_PER_BYTE.get(path.suffix.lower(), 1)
-    jobs = [(paths[place], roll_grid) for place, _ in pending]
-    if len(jobs) > 1 and work > _WORTH_WORKERS:
+    # Workers get the bytes, since those of a cluster may not see our disk.
+    jobs = ((paths[place].read_bytes(), paths[place].suffix, roll_grid) for place, _ in pending)
+    if len(pending) > 1 and work > _WORTH_WORKERS:
         from joblib import Parallel, delayed
 
         finished = Parallel(n_jobs=-1, return_as="generator")(delayed(_read)(*job) for job in jobs)
     else:
         finished = (_read(*job) for job in jobs)
-    for arrays, (place, name) in zip(progress(finished, "Reading", total=len(jobs), unit="file"), pending, strict=True):
+    for arrays, (place, name) in zip(
+        progress(finished, "Reading", total=len(pending), unit="file"), pending, strict=True
+    ):
         remember(name, arrays)
         results[place] = _unpacked(arrays)
     return results
 
 
-def _read(path: Path, roll_grid: float | None) -> dict[str, np.ndarray]:
-    data = path.read_bytes()
-    entries = read_rolls(data, roll_grid) if roll_grid else read_entries(data, path.suffix)
+def _read(data: bytes, suffix: str, roll_grid: float | None) -> dict[str, np.ndarray]:
+    entries = read_rolls(data, roll_grid) if roll_grid else read_entries(data, suffix)
     pieces = [entry.piece for entry in entries if entry.piece]
     index = [
         [label, cause]

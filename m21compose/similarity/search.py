@@ -70,10 +70,23 @@ def nearest_quickly(index: Index, line: Lines, k: int, certain: Iterable[int], m
 
 def for_each(work: Callable[[Any], Any], items: Sequence[Any], doing: str) -> list[Any]:
     """On every core. The kernels release the interpreter's lock, so threads serve unless joblib is told otherwise."""
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, effective_n_jobs
 
-    results = Parallel(n_jobs=-1, prefer="threads", return_as="generator")(delayed(work)(item) for item in items)
-    return list(progress(results, doing, total=len(items), unit="piece"))
+    # A cluster is sent the corpus with every task, so tasks are few. Interleaving evens out their lengths.
+    count = max(min(len(items), 8 * effective_n_jobs(-1)), 1)
+    tasks = (
+        delayed(_each)(work, [items[place] for place in range(first, len(items), count)]) for first in range(count)
+    )
+    results: list[Any] = [None] * len(items)
+    for first, done in enumerate(
+        progress(Parallel(n_jobs=-1, prefer="threads", return_as="generator")(tasks), doing, total=count, unit="batch")
+    ):
+        results[first::count] = done
+    return results
+
+
+def _each(work: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+    return [work(item) for item in items]
 
 
 def all_pairs(corpus: Corpus, measure: str, view: str) -> NDArray[np.float64]:

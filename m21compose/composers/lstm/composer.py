@@ -39,7 +39,7 @@ class LSTMComposer(Composer):
     ``device`` is by default a GPU where there is one. ``score`` is normalised over ``pitch_range``.
     """
 
-    default_temperature = 0.9
+    default_temperature = 0.8
 
     def __init__(
         self,

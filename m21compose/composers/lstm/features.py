@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...kernels import kernel
+from ...kernels import kernel, leaf
 from ..rules import makes_parallels
 from ..steps import NONE, STRUCK
 from .tape import CONTEXT, doublings
@@ -25,7 +25,7 @@ _KIND_START = int(_SIZES.sum())
 OUTPUTS = _KIND_START + 4 * 12
 
 
-@kernel
+@leaf
 def _put(out: Any, cursor: Any, value: int, size: int) -> None:
     out[cursor[0]] = cursor[1] + min(max(value, 0), size - 1)
     cursor[0] += 1
@@ -42,7 +42,7 @@ def _move(pitch: int, origin: int, reach: int) -> int:
     return min(max(pitch - origin, -reach), reach) + reach if min(pitch, origin) >= 0 else 2 * reach + 1
 
 
-@kernel
+@leaf
 def _count(notes: Any) -> int:
     count = 0
     while notes[count] >= 0:
@@ -198,7 +198,7 @@ def describe_kind(
     out[0], out[1], out[2] = _KIND_START + 4 * was, _KIND_START + 4 * (4 + recalled), _KIND_START + 4 * (9 + register)
 
 
-@kernel
+@leaf
 def possible(last: Any, last_kinds: Any, notes: Any, kinds: Any, rank: int, roll: int, pitch: int, kind: int) -> bool:
     """Whether a note can come next in any step at all. Each step has exactly one spelling."""
     unison = rank and pitch == notes[rank - 1]

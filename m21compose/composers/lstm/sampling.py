@@ -32,6 +32,8 @@ from .tape import Tape, listen, listen_through, new_memory, timed, write_plan
 _WIDTH = 13
 _FORCED = 0.003
 """A step is taken back when the rules leave it less of the model's probability than this."""
+_UNLIKELY = -4.0
+"""A note so many nats behind the likeliest is never drawn: that is where a model's wrong notes lie."""
 _QUALMS, _SETBACKS = 12, 400
 """How often one piece may go back for a forced step, and for any cause."""
 
@@ -182,9 +184,17 @@ def _offer(
 @kernel
 def _draw(scores: Any, allowed: Any, temperature: float, chance: float) -> Any:
     """One of the allowed places, and the probability that they have among all."""
-    odds = np.exp(scores - scores.max())
-    weights = np.cumsum(np.where(allowed, np.exp(np.minimum((scores - scores[allowed].max()) / temperature, 0)), 0))
-    return np.searchsorted(weights, chance * weights[-1], side="right"), odds[allowed].sum() / odds.sum()
+    highest, best = scores.max(), -1e30
+    for place in range(len(scores)):
+        best = max(best, scores[place]) if allowed[place] else best
+    whole = left = weight = 0.0
+    for place in range(len(scores)):
+        odds = np.exp(scores[place] - highest) if scores[place] > highest - 20 else 0.0
+        whole, left = whole + odds, left + odds * allowed[place]
+        below = (scores[place] - best) / temperature
+        weight += np.exp(below) if allowed[place] and below > _UNLIKELY else 0.0
+        scores[place] = weight
+    return np.searchsorted(scores, chance * weight, side="right"), left / whole
 
 
 @kernel
@@ -236,7 +246,11 @@ def _settle(
             good = leeway[place] > 0 and (
                 demand.needed == ANY or ((demand.needed >> notes[place] % 12 & 1 > 0) & (notes[place] >= 0)).any()
             )
-            if good and leeway[place] < _FORCED and writer.qualms < _QUALMS:
+            if (
+                good
+                and (leeway[place] < _FORCED or _is_stuck(pitches, context, demands, step, first))
+                and writer.qualms < _QUALMS
+            ):
                 good, writer.qualms = False, writer.qualms + 1
         if (
             good
@@ -256,3 +270,14 @@ def _settle(
             writer.stuck, writer.setbacks = writer.stuck + 1, writer.setbacks + 1
             writer.step = max(step - int(chances[place] * (2 + 2 * writer.stuck)), first)
             listen_through(pitches[first:], kinds[first:], context[first:], writer.step - first + 1, memory[row])
+
+
+@kernel
+def _is_stuck(pitches: Any, context: Any, demands: Any, step: int, first: int) -> bool:
+    """Whether a top line that is ours to write has stood on one pitch for a bar and a half."""
+    since = step - max(3 * context[step].bar_steps // 2, 8)
+    stuck, top = since >= first, pitches[step].max()
+    for past in range(max(since, first), step):
+        free = demands[past].top == OPEN and not demands[past].orders & (GIVEN | HOLD)
+        stuck = stuck and free and context[past].tune // 2 == top
+    return stuck

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels import bit_count, kernel
+from ...kernels import bit_count, kernel, leaf
 from .features import turned
 from .induction import Term
-from .lattice import LANES, NOTES, SLOTS, Lattice
+from .lattice import BOUNDARY, LANES, NOTES, SLOTS, Lattice
 
-SWEEPS = 60
+SWEEPS = 48
 _HOTTEST = 2.5
-_PART = 5
+_PART = 4
 """A column's bits are looked up so many at a time."""
 u8 = np.uint64
 
@@ -29,42 +29,47 @@ RUN = np.dtype([
 
 
 class Placements(NamedTuple):
-    """Every feature at every pitch class that it may stand on."""
+    """Every feature at every pitch class that it may stand on. Sets of them are rows of bits, one row for each slot."""
 
     weights: NDArray[np.float32]
-    on: NDArray[np.int32]
-    off: NDArray[np.int32]
-    """Both by slot, then placement."""
+    patterns: NDArray[np.uint32]
+    """By slot: the notes that must be on and, 16 bits higher, those that must be off."""
     tables: NDArray[np.uint64]
-    """For each few bits of a column and each value of them, and then for the boundary and the void: by slot,
-    who passes.
-    """
+    """Who passes each value of each few bits of a column, and then who passes the boundary and the void."""
     touching: NDArray[np.uint64]
-    """By slot, who has a note there."""
+    """Who has a note in the slot."""
 
     @classmethod
     def of(cls, terms: Sequence[Term]) -> "Placements":
-        rows = [
-            (term.feature.masks(), turn, term.weight)
-            for term in terms
-            for turn in range(12 if term.feature.any_key else 1)
-        ]
-        masks = np.zeros((2, SLOTS, len(rows) // 64 * 64 + 64), np.int32)
-        for place, (own, turn, _) in enumerate(rows):
-            masks[:, :, place] = turned.py_func(own, turn)  # type: ignore[attr-defined]
-        on, off = masks
-
-        def packed(flags: NDArray[np.bool_]) -> NDArray[np.uint64]:
-            return np.packbits(flags, axis=-1, bitorder="little").view(np.uint64)
-
+        turns = [12 if term.feature.any_key else 1 for term in terms]
+        masks, weights = (
+            np.zeros((sum(turns) // 64 * 64 + 64, 2, SLOTS), np.int64),
+            np.repeat([term.weight for term in terms], turns),
+        )
+        for term, count, after in zip(terms, turns, np.cumsum(turns), strict=True):
+            masks[after - count : after] = turned.py_func(term.feature.masks(), np.arange(count)[:, None, None])  # type: ignore[attr-defined]
+        on, off = np.ascontiguousarray(masks.transpose(1, 2, 0), np.int32)
         parts = [
             (((1 << _PART) - 1) << low, value << low) for low in range(0, LANES, _PART) for value in range(1 << _PART)
         ]
         passes = [(on & part & ~value | off & value) == 0 for part, value in parts]
-        passes += [(on & ~(NOTES + 1) | off) == 0, (on | off) == 0]
-        weights = np.zeros(on.shape[1], np.float32)
-        weights[: len(rows)] = [weight for _, _, weight in rows]
-        return cls(weights, on, off, packed(np.array(passes)).reshape(len(passes), -1), packed((on | off) & NOTES != 0))
+        passes += [(on & ~(1 << BOUNDARY) | off) == 0, (on | off) == 0]
+        return cls(
+            np.pad(weights, (0, len(masks) - len(weights))).astype(np.float32),
+            (on & NOTES | (off & NOTES) << 16).astype(np.uint32),
+            _packed(np.array(passes)).reshape(len(passes), -1),
+            _packed((on | off) & NOTES != 0),
+        )
+
+    def among(self, chords: NDArray[np.int32]) -> "Placements":
+        """Without the work for what none of these chords can meet."""
+        patterns, which = np.unique(self.patterns, return_inverse=True)
+        met = (chords[:, None] & (patterns | patterns >> 16) == patterns & NOTES).any(0)
+        return self._replace(touching=self.touching & _packed(met[which].reshape(self.patterns.shape)))
+
+
+def _packed(flags: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    return np.packbits(flags, axis=-1, bitorder="little").view(np.uint64)
 
 
 def free_runs(columns: int) -> NDArray[Any]:
@@ -102,119 +107,111 @@ def anneal(
     words = lattice.on.copy()
     chances = random.random((len(temperatures), len(runs), 12 if chords is None else 1))
     choices = np.zeros(0, np.int32) if chords is None else chords
-    _anneal(*placements, words, lattice.near, order // SLOTS, bounds, runs, temperatures, choices, chances)
+    _anneal(
+        *(placements if chords is None else placements.among(chords)),
+        words,
+        lattice.near,
+        order // SLOTS,
+        bounds,
+        runs,
+        temperatures,
+        choices,
+        chances,
+    )
     return words[: lattice.columns] & NOTES
 
 
-@kernel
-def _look_up(tables: Any, word: int, passes: Any) -> None:
-    passes[:] = tables[word & (1 << _PART) - 1]
-    for part in range(1, (LANES + _PART - 1) // _PART):
+@leaf
+def _look_up(tables: Any, word: int, parts: range, start: Any, passes: Any) -> None:
+    for place in range(u8(len(passes))):
+        passes[place] = start[place]
+    for part in parts:
         table = tables[(part << _PART) + (word >> part * _PART & (1 << _PART) - 1)]
         for place in range(u8(len(passes))):
             passes[place] &= table[place]
 
 
-@kernel
+@leaf
 def _live(
-    weights: Any, on: Any, off: Any, touching: Any, words: Any, passes: Any, near: Any, anchors: Any, first: int,
-    after: int, seen: Any, live: Any, pulls: Any, patterns: Any,
+    weights: Any, patterns: Any, touching: Any, passes: Any, near: Any, anchor: int, run: Any, live: Any, inside: Any,
+    exact: Any, pulls: Any, asked: Any, count: int,
 ) -> int:  # fmt: skip
-    """What the rest of the lattice asks of a run: patterns of notes that are on and that matter, each with its pull."""
-    size, count = u8(touching.shape[1]), 0
-    for anchor in anchors:
-        if seen[anchor]:
-            continue
-        seen[anchor] = True
-        inside = 0
-        live[:] = 0
-        for slot in range(SLOTS):
-            if first <= near[anchor, slot] < after:
-                inside |= 1 << slot
-                for word in range(size):
-                    live[word] |= touching[slot, word]
-        for slot in range(SLOTS):
-            if not inside >> slot & 1:
-                row, start = passes[near[anchor, slot]], u8(slot) * size
-                for word in range(size):
-                    live[word] &= row[start + word]
+    """Add what the placements at one anchor ask of a run: to ``exact`` if it is a whole chord, and else to the list."""
+    size, slots = u8(len(live)), 0
+    for word in range(size):
+        live[word] = 0
+    for slot in range(SLOTS):
+        if run.first <= near[anchor, slot] < run.after:
+            inside[slots] = slot
+            slots += 1
+            for word in range(size):
+                live[word] |= touching[u8(slot), word]
+    for slot in range(SLOTS):
+        there, start = u8(near[anchor, slot]), u8(slot) * size
+        facts_only = u8(run.first <= near[anchor, slot] < run.after)
         for word in range(size):
-            bits = live[word]
-            while bits:
-                placement = u8(64) * word + bit_count((bits & ~bits + u8(1)) - u8(1))
-                bits &= bits - u8(1)
-                wanted = unwanted = failed = 0
-                slots = inside
-                while slots:
-                    slot = bit_count((slots & -slots) - 1)
-                    slots &= slots - 1
-                    facts = words[near[anchor, slot]]
-                    wanted, unwanted = wanted | on[slot, placement], unwanted | off[slot, placement]
-                    failed |= (on[slot, placement] & ~facts | off[slot, placement] & facts) & ~NOTES
-                if not failed | wanted & unwanted & NOTES:
-                    patterns[0, count], patterns[1, count] = wanted & NOTES, (wanted | unwanted) & NOTES
-                    pulls[count] = weights[placement]
-                    count += 1
-    for anchor in anchors:
-        seen[anchor] = False
+            live[word] &= passes[facts_only, there, start + word]
+    for word in range(size):
+        bits = live[word]
+        while bits:
+            placement, pattern = u8(64) * word + bit_count((bits & ~bits + u8(1)) - u8(1)), u8(0)
+            bits &= bits - u8(1)
+            for place in range(u8(slots)):
+                pattern |= patterns[inside[place], placement]
+            wanted, unwanted = pattern & u8(NOTES), pattern >> u8(16)
+            # Without branches, which would be mispredicted half the time.
+            whole = wanted ^ unwanted == u8(NOTES)
+            exact[wanted] += weights[placement] * np.float32(whole)
+            asked[u8(count)], pulls[u8(count)] = pattern, weights[placement]
+            count += (not whole) & (wanted & unwanted == 0)
     return count
 
 
 @kernel
 def _anneal(
-    weights: Any, on: Any, off: Any, tables: Any, touching: Any, words: Any, near: Any, anchors: Any, bounds: Any,
+    weights: Any, patterns: Any, tables: Any, touching: Any, words: Any, near: Any, anchors: Any, bounds: Any,
     runs: Any, temperatures: Any, chords: Any, chances: Any,
 ) -> None:  # fmt: skip
-    passes = np.empty((len(words), tables.shape[1]), np.uint64)
-    passes[-2:] = tables[-2:]
+    # For each column, who passes it whole, and who passes its given facts.
+    passes, everyone = np.empty((2, len(words), tables.shape[1]), np.uint64), ~np.zeros(tables.shape[1], np.uint64)
+    passes[0, -2:], notes = tables[-2:], range(12 // _PART)
     for column in range(len(near)):
-        _look_up(tables, words[column], passes[column])
+        _look_up(tables, words[column], range(12 // _PART, LANES // _PART), everyone, passes[1, column])
+        _look_up(tables, words[column], notes, passes[1, column], passes[0, column])
     room = len(weights) * (2 * SLOTS + 3 * (runs["after"] - runs["first"]).max()) if len(runs) else 0
-    pulls, patterns = np.empty(room, np.float32), np.empty((2, room), np.int32)
-    seen, live, energies = (
-        np.zeros(len(near), np.bool_),
-        np.empty(touching.shape[1], np.uint64),
-        np.empty(len(chords), np.float32),
-    )
+    pulls, asked, exact = np.empty(room, np.float32), np.empty(room, np.int32), np.zeros(NOTES + 1, np.float32)
+    seen, live, inside = np.full(len(near), -1), np.empty(touching.shape[1], np.uint64), np.empty(SLOTS, np.uint64)
+    energies = np.empty(len(chords), np.float32)
     for sweep, temperature in enumerate(temperatures):
         for place in range(len(runs)):
-            run = runs[place]
-            around = anchors[bounds[run.first] : bounds[run.after]]
-            count = _live(
-                weights,
-                on,
-                off,
-                touching,
-                words,
-                passes,
-                near,
-                around,
-                run.first,
-                run.after,
-                seen,
-                live,
-                pulls,
-                patterns,
-            )
-            chord = words[run.first] & NOTES
+            run, count, visit = runs[place], 0, sweep * len(runs) + place
+            exact[:] = 0
+            for anchor in anchors[bounds[run.first] : bounds[run.after]]:
+                if seen[anchor] != visit:
+                    seen[anchor] = visit
+                    count = _live(
+                        weights, patterns, touching, passes, near, anchor, run, live, inside, exact, pulls, asked, count
+                    )
+            chord, luck = words[run.first] & NOTES, chances[sweep, place]
             if len(chords):
                 chord = _whole_chord(
-                    chord, run, words, pulls[:count], patterns, chords, energies, temperature, chances[sweep, place, 0]
+                    chord, run, words, exact, pulls[:count], asked, chords, energies, temperature, luck[0]
                 )
             else:
-                chord = _site_by_site(chord, run, pulls[:count], patterns, temperature, chances[sweep, place])
+                chord = _site_by_site(chord, run, exact, pulls[:count], asked, temperature, luck)
             for column in range(run.first, run.after):
                 if chord != words[column] & NOTES:
                     words[column] = words[column] & ~NOTES | chord
-                    _look_up(tables, words[column], passes[column])
+                    _look_up(tables, chord, notes, passes[1, column], passes[0, column])
 
 
-@kernel
-def _site_by_site(chord: int, run: Any, pulls: Any, patterns: Any, temperature: float, chances: Any) -> int:
+@leaf
+def _site_by_site(chord: int, run: Any, exact: Any, pulls: Any, asked: Any, temperature: float, chances: Any) -> int:
     for tone in range(12):
-        bit, odds = 1 << tone, np.float32(0)
+        bit = 1 << tone
+        odds = exact[chord | bit] - exact[chord & ~bit]
         for place in range(len(pulls)):
-            wanted, matters = patterns[0, place], patterns[1, place]
+            wanted, matters = asked[place] & NOTES, (asked[place] | asked[place] >> 16) & NOTES
             odds += pulls[place] * (((chord | bit) & matters == wanted) - (chord & ~bit & matters == wanted))
         is_on = run.required & bit or (
             run.permitted & bit and chances[tone] * (1 + np.exp(np.minimum(-odds / temperature, 50))) < 1
@@ -225,12 +222,17 @@ def _site_by_site(chord: int, run: Any, pulls: Any, patterns: Any, temperature: 
 
 @kernel
 def _whole_chord(
-    chord: int, run: Any, words: Any, pulls: Any, patterns: Any, chords: Any, energies: Any, temperature: float,
-    chance: float
+    chord: int, run: Any, words: Any, exact: Any, pulls: Any, asked: Any, chords: Any, energies: Any,
+    temperature: float, chance: float,
 ) -> int:  # fmt: skip
-    energies[:] = 0
+    for choice in range(len(chords)):
+        energies[choice] = exact[chords[choice]]
     for place in range(len(pulls)):
-        wanted, matters, pull = patterns[0, place], patterns[1, place], pulls[place]
+        wanted, matters, pull = (
+            np.int32(asked[place] & NOTES),
+            np.int32(asked[place] | asked[place] >> 16),
+            pulls[place],
+        )
         for choice in range(u8(len(chords))):
             energies[choice] += pull if np.int32(chords[choice] & matters) == wanted else np.float32(0)
     before = words[run.first - 1] & NOTES if run.differs & 1 else -1

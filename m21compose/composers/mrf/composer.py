@@ -148,9 +148,12 @@ class MRFComposer(Composer):
         everything = Lattice.joining(strips)
         self.counts_ = on_threads(lambda term: len(Footprint.of(term.feature, everything).holding), self.terms_)
         chords: dict[str, Counter[int]] = {}
+        firsts: dict[str, list[int]] = {}
+        self.firsts_ = firsts
         for piece, strip in zip(pieces + held_out, strips, strict=True):
             for name in (f"{texture_of(piece)}", f"{texture_of(piece)} {piece.key.mode}"):
                 chords.setdefault(name, Counter()).update((strip.words & NOTES).tolist())
+                firsts.setdefault(name, []).extend((strip.words[strip.words & NOTES > 0][:1] & NOTES).tolist())
         self.chords_ = {
             name: [chord for chord, _ in seen.most_common(_MOST_CHORDS) if chord] for name, seen in chords.items()
         }
@@ -185,7 +188,13 @@ class MRFComposer(Composer):
                 return self._events(plan, placements, temperatures, own)
             attacks = draw_rhythm(self.rhythm_, plan, own)
             lattice, runs, places = frame(plan, attacks)
-            chords = self.chords_.get(f"{plan.texture} {plan.key.mode}") or self.chords_[f"{plan.texture}"] or [1]
+            kind = next(name for name in (f"{plan.texture} {plan.key.mode}", f"{plan.texture}") if name in self.chords_)
+            chords = self.chords_[kind] or [1]
+            # One opening to a piece is too little for the weights to learn, so the first chord is a teacher's.
+            if len(runs) and not runs["first"][0] and runs["permitted"][0] == NOTES:
+                firsts = [chord for chord in self.firsts_[kind] if chord in chords and not runs["required"][0] & ~chord]
+                if firsts:
+                    runs["required"][0] = runs["permitted"][0] = own.choice(firsts)
             columns = anneal(placements, lattice, runs, temperatures, own, np.array(chords, np.int32))
             return voice(
                 self.habits_,
@@ -235,7 +244,7 @@ class MRFComposer(Composer):
             setattr(self, f"{name}_", facts[name])
 
 
-_FACTS = ("counts", "history", "chords", "rhythm", "modes")
+_FACTS = ("counts", "history", "chords", "firsts", "rhythm", "modes")
 
 
 def _once(piece: Piece, strip: Strip) -> Strip:

@@ -14,6 +14,8 @@ from ..steps import CHORALE, HELD, LEAD_SHEET, NONE, STRUCK, Steps, texture_of
 
 TOP, BASS, INNER, CHANGE, REST = (1 << bit for bit in range(5))
 """The top line is struck, the bass or a chord symbol is, an inner voice is; the pitch classes change; the top rests."""
+OFF_BEAT, REPOSE = 32, 64
+"""Not learnt: the step is off the beat; it is a piece's first, or a phrase's last."""
 _RETURN = 4
 """A bar's rhythm often returns so many bars later."""
 _ENOUGH = 8
@@ -109,4 +111,5 @@ def draw_rhythm(rhythm: dict[str, Any], plan: Plan, random: np.random.Generator)
         if before & REST and not now & REST:
             now |= TOP
         before = attacks[step] = 0 if orders & HOLD else now
-    return attacks
+    attacks[[0, *(onset for onset, _ in plan.cadences)]] |= REPOSE
+    return attacks | OFF_BEAT * (beat_strength(plan.bars, np.arange(len(plan)) * plan.grid) < 2)

@@ -7,16 +7,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.piece import Piece
-from ...kernels import bit_count, kernel
+from ...kernels import bit_count, kernel, leaf
 from ..copying import Ceiling, run_key
 from ..plan import ANY, GIVEN, HOLD, NEW_CHORD, NO_CHORD, STRIKE, Plan
-from ..rules import may_end, may_sound
-from ..steps import CHORALE, CHORD, FREE, HELD, HELD_CHORD, LEAD_SHEET, NONE, STRUCK, TEXTURES, Steps, texture_of
-from .rhythm import BASS, INNER, REST, TOP
+from ..rules import RANGES, may_end, may_sound
+from ..steps import (
+    CHORALE,
+    CHORD,
+    FREE,
+    HELD,
+    HELD_CHORD,
+    LEAD_SHEET,
+    MELODY,
+    NONE,
+    STRUCK,
+    TEXTURES,
+    Steps,
+    texture_of,
+)
+from .rhythm import BASS, INNER, OFF_BEAT, REPOSE, REST, TOP
 
-_BEAM, _MOST_TRIED, _WIDTH = 16, 6000, 8
+_BEAM, _MOST_TRIED, _WIDTH = 12, 6000, 8
 _MISSING, _FOREIGN, _UNPLANNED = 3.0, 4.0, 2.0
 """Nats for a tone of the column that is left out, for one that is added, and for a move outside the rhythm."""
+_LOWEST, _HIGHEST = 28, 96
 _LOW, _MIDDLE, _HIGH = range(3)
 
 
@@ -67,7 +81,7 @@ def _kind_of_move(move: int) -> int:
     return 2 if move == 0 else (0 if move < -2 else 1) if move < 0 else (4 if move > 2 else 3)
 
 
-@kernel
+@leaf
 def _size(notes: Any) -> int:
     size = 0
     while notes[size] >= 0:
@@ -112,79 +126,80 @@ def voice(
     return Steps(pitches, kinds) if reached else None
 
 
+@leaf
+def _kind(
+    texture: int, demand: Any, before: Any, kinds_before: Any, rank: int, pitch: int, is_chord: int, attack: int,
+    freed: int
+) -> int:  # fmt: skip
+    """The rhythm decides whether a note that could be held is struck again. ``freed`` ranks must be."""
+    if is_chord:
+        changes = (
+            attack & BASS or demand.orders & NEW_CHORD or demand.needed != ANY or not 0 <= kinds_before[0] < STRUCK
+        )
+        return CHORD if changes else HELD_CHORD
+    is_top = rank == 3 or texture != CHORALE
+    if is_top and pitch == demand.top:
+        return demand.top_kind
+    old = rank if texture in (CHORALE, FREE) else _size(before) - 1
+    if before[old] != pitch or kinds_before[old] < STRUCK or freed >> rank & 1 or demand.orders & STRIKE:
+        return STRUCK
+    again = attack & (TOP if is_top else INNER if rank else BASS) and not (texture == CHORALE and attack & OFF_BEAT)
+    return STRUCK if again else HELD
+
+
 @kernel
 def _ways(
     texture: int, demand: Any, before: Any, kinds_before: Any, pins: Any, pin_kinds: Any, freed: int, tones: int,
-    free_tones: int, attack: int, chords: Any, notes: Any, kinds: Any, out: Any, count: int,
+    free_tones: int, attack: int, chords: Any, notes: Any, kinds: Any, choices: Any, out: Any, count: int,
 ) -> int:  # fmt: skip
-    """Add to ``out`` every step that the rules allow and that keeps to ``tones``. ``freed`` ranks must be struck."""
-    notes[:], kinds[:] = NONE, NONE
-    rank, limit, old_size = 0, min(count + _MOST_TRIED // 4, len(out)), _size(before)
-    # A choice is twice a pitch, plus one for a chord symbol's note; -1 is the end of the step.
-    choices = np.full(len(notes), -2)
+    """Add to ``out`` every step that the rules allow and that keeps to ``tones``.
+
+    A rank's choice is twice a pitch, plus one for a chord symbol's note. Its first is to end the step.
+    """
+    notes[:], kinds[:], choices[0] = NONE, NONE, NONE
+    rank, limit, stride = 0, min(count + _MOST_TRIED // 4, len(out)), 1 if texture == LEAD_SHEET else 2
     while rank >= 0 and count < limit:
-        choices[rank] = choices[rank] + 1 if choices[rank] != -1 or not rank else 2 * notes[rank - 1]
         notes[rank] = kinds[rank] = NONE
-        pitch, is_chord = choices[rank] >> 1, choices[rank] & 1
-        if choices[rank] == -1:
-            rests = not rank or kinds[rank - 1] < STRUCK
-            planned = texture == CHORALE or rests == (attack & REST != 0)
+        low, high = notes[rank - 1] if rank else _LOWEST, notes[rank - 1] + 16 if rank and texture == FREE else _HIGHEST
+        if pins[rank] >= 0 or (texture == CHORALE and rank == 3 and demand.top >= 0):
+            low = high = max(pins[rank], demand.top if texture == CHORALE and rank == 3 else NONE)
+        elif texture == CHORALE:
+            low, high = RANGES[rank] if rank < 4 else (1, 0)
+        if choices[rank] == NONE:
+            planned = texture == CHORALE or (not rank or kinds[rank - 1] < STRUCK) == (attack & REST != 0)
             if (
                 pins[rank] < 0
                 and planned
                 and may_end(texture, demand, before, kinds_before, notes, kinds, rank, chords)
             ):
-                out[count, 0], out[count, 1] = notes, kinds
+                for place in range(len(notes)):
+                    out[count, 0, place], out[count, 1, place] = notes[place], kinds[place]
                 count += 1
-            continue
-        if pitch > (notes[rank - 1] + 16 if rank and texture == FREE else 108) or rank >= (
-            5 if texture == FREE else len(notes) - 2
-        ):
-            rank -= 1
-            continue
-        if pins[rank] >= 0:
-            if pitch != pins[rank] or is_chord:
+            choices[rank] = 2 * low - stride
+        full = rank >= (5 if texture == FREE else len(notes) - 2) or (
+            rank and texture in (LEAD_SHEET, MELODY) and kinds[rank - 1] >= STRUCK
+        )
+        for choice in range(choices[rank] + stride, 0 if full else 2 * high + 2, stride):
+            pitch, is_chord, kind = choice >> 1, choice & 1, pin_kinds[rank]
+            if pins[rank] < 0:
+                fits = (tones if is_chord else tones | free_tones) >> pitch % 12 & 1 or pitch == demand.top
+                if not (fits or (texture != CHORALE and pitch == before[rank])):
+                    continue
+                kind = _kind(texture, demand, before, kinds_before, rank, pitch, is_chord, attack, freed)
+                doubled = texture == FREE and ((notes[:rank] - pitch) % 12 == 0).any()
+                if doubled or not may_sound(
+                    texture, demand, before, kinds_before, notes, kinds, rank, pitch, kind, chords
+                ):
+                    continue
+            elif is_chord:
                 continue
-            kind = pin_kinds[rank]
-        else:
-            if is_chord:
-                kind = (
-                    CHORD
-                    if attack & BASS or demand.orders & NEW_CHORD or kinds_before[0] >= STRUCK or not old_size
-                    else HELD_CHORD
-                )
-                kind = CHORD if demand.needed != ANY else kind
-                allowed = texture == LEAD_SHEET and (kind == HELD_CHORD or tones >> pitch % 12 & 1)
-            else:
-                is_top = rank == 3 or texture != CHORALE
-                old = rank if texture in (CHORALE, FREE) else old_size - 1
-                held = old >= 0 and before[old] == pitch and kinds_before[old] >= STRUCK and not freed >> rank & 1
-                kind = (
-                    HELD
-                    if held and not attack & (TOP if is_top else INNER if rank else BASS) and not demand.orders & STRIKE
-                    else STRUCK
-                )
-                kind = demand.top_kind if pitch == demand.top and is_top else kind
-                allowed = (
-                    (tones | free_tones) >> pitch % 12 & 1
-                    or pitch == demand.top
-                    or (kind == HELD and texture != CHORALE)
-                )
-                for lower in range(rank if texture == FREE else 0):
-                    allowed = allowed and (pitch - notes[lower]) % 12 != 0
-            if not (
-                allowed
-                and pitch >= 28
-                and may_sound(texture, demand, before, kinds_before, notes, kinds, rank, pitch, kind, chords)
-            ):
-                continue
-        notes[rank], kinds[rank] = pitch, kind
-        rank += 1
-        choices[rank] = -2
+            notes[rank], kinds[rank], choices[rank], choices[rank + 1] = pitch, kind, choice, NONE
+            break
+        rank += 1 if notes[rank] >= 0 else -1
     return count
 
 
-@kernel
+@leaf
 def _cost(
     texture: int, notes: Any, kinds: Any, before: Any, lately: Any, column: int, attack: int, tonic: int,
     moves: Any, registers: Any, inversions: Any, whims: Any,
@@ -193,11 +208,12 @@ def _cost(
     size, old_size, cost, tones, above = _size(notes), _size(before), 0.0, 0, 0
     for rank in range(size):
         pitch, is_top = notes[rank], rank == size - 1 and kinds[rank] >= STRUCK
-        # Only a tone of the tonic, subdominant or dominant triad's roots and fifths is doubled freely.
+        # The first, second, fourth, fifth and sixth degrees are doubled freely, and others seldom.
         cost += 1.5 * (texture == CHORALE and tones >> pitch % 12 & 1 and not 0b1010100101 >> (pitch - tonic) % 12 & 1)
         tones, above = tones | 1 << pitch % 12, above | 1 << (pitch - notes[0]) % 12
         voice, old = (_HIGH, old_size - 1) if is_top else (min(rank, _MIDDLE), rank)
         if kinds[rank] & 1 or (kinds[rank] < STRUCK and rank):
+            cost += _UNPLANNED * (kinds[rank] == HELD and voice != _MIDDLE and attack & (TOP if is_top else BASS) != 0)
             continue
         weight = 1.5 if is_top else 0.8
         cost += 0.5 * registers[voice, pitch] - (whims[pitch] if is_top else 0)
@@ -208,7 +224,10 @@ def _cost(
             cost += weight * (habit[move + 12] if abs(move) <= 12 else 12)
             lately[-1 if is_top else rank] = _kind_of_move(move)
     return (
-        cost + 0.6 * inversions[above] + _MISSING * bit_count(column & ~tones) + _FOREIGN * bit_count(tones & ~column)
+        cost
+        + (5 if attack & REPOSE else 0.8) * inversions[above]
+        + _MISSING * bit_count(column & ~tones)
+        + _FOREIGN * bit_count(tones & ~column)
     )
 
 
@@ -223,6 +242,7 @@ def _search(
     costs, lately, kept = np.zeros(_BEAM), np.full((_BEAM, width + 1), 2), 1
     ways, sources = np.empty((_MOST_TRIED, 2, width), np.int8), np.empty(_MOST_TRIED, np.int64)
     notes, kinds = np.empty(width, np.int8), np.empty(width, np.int8)
+    choices = np.empty(width, np.int64)
     for step in range(length):
         demand, count, freed = demands[step], 0, 0
         for rank in range(width):
@@ -241,7 +261,7 @@ def _search(
                     free_tones = scale if texture == LEAD_SHEET or demand.orders & NO_CHORD else 0
                     count = _ways(texture, demand, before[0], before[1], pins[step], pin_kinds[step], freed, tones,
                     free_tones,
-                                  attacks[step], chords, notes, kinds, ways, count) - 1  # fmt: skip
+                                  attacks[step], chords, notes, kinds, choices, ways, count) - 1  # fmt: skip
                 count += 1
                 sources[first:count] = beam
             new_costs, new_lately = np.empty(count), lately[sources[:count]]
