@@ -61,7 +61,8 @@ def _attempts(kind: str, seeds: range, engrave_every: int, pipe: Connection) -> 
     logging.disable()
     for seed in seeds:
         try:
-            pieces = [entry.piece for entry in read_entries(data := mutation(kind, seed), f".{kind}") if entry.piece]
+            data = mutation(kind, seed)
+            pieces = [entry.piece for entry in read_entries(data, f".{kind}") if entry.piece]
             for piece in pieces:
                 _ = piece.shapes, piece.key, piece.step(0)
             if len(pieces) == 1 and engrave_every and seed % engrave_every == 0 and len(pieces[0].bars) < 500:

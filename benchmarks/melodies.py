@@ -1,0 +1,92 @@
+"""Every measure against people's judgements: tune families, aligned variants and listeners' ratings.
+
+    python benchmarks/melodies.py [families variants ratings]
+
+The data sets are read from the folder that M21COMPOSE_DATA names (see docs/figures.md).
+"""
+
+import csv
+import os
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score, average_precision_score
+
+import m21compose as mc
+from m21compose.core.notes import NOTE, addressed, plain_bars
+from m21compose.similarity.pair import MEASURES
+
+DATA = Path(os.environ["M21COMPOSE_DATA"])
+LETTERS = "CdDeEFgGaAbB"
+
+
+def table(name: str) -> list[dict[str, str]]:
+    with (DATA / name).open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def melody(rows: list[tuple[float, float, int]], metre: str = "4/4") -> mc.Piece:
+    notes = np.zeros(len(rows), NOTE)
+    notes["onset"], notes["duration"], notes["pitch"] = zip(*rows, strict=True)
+    beats, unit = map(int, metre.split("/"))
+    bars = plain_bars(rows[-1][0] + rows[-1][1], (beats, unit))
+    return mc.Piece("melody", "melody", addressed(notes, bars), bars, 0.25, ("",))
+
+
+def families() -> None:
+    corpus = mc.load_corpus(DATA / "tune-families" / "krn")
+    known = {row["id"]: row["tunefamily"] for row in table("tune-families/labels.csv")}
+    names, labels = np.unique([known[Path(piece.id).stem] for piece in corpus], return_inverse=True)
+    others, kin = ~np.eye(len(corpus), dtype=bool), labels[:, None] == labels
+    print(f"Tune families: {len(corpus)} melodies in {len(names)} families")
+    for measure in MEASURES:
+        matrix = mc.similarity_matrix(corpus, measure=measure)
+        precision = np.array([average_precision_score(same[rest], row[rest]) for row, same, rest in zip(matrix, kin, others, strict=True)])
+        nearest = labels[np.where(others, matrix, -1).argmax(1)] == labels
+        print(
+            f"  {measure:15} mean average precision {precision.mean():.3f} "
+            f"({precision[labels % 2 == 1].mean():.3f} on the families not used to fit ours), "
+            f"nearest neighbour {nearest.sum()} ({nearest.mean():.1%})"
+        )
+    found = mc.tune_families(corpus)
+    print(f"  clustering: {len(found.groups)} families, adjusted Rand index {adjusted_rand_score(labels, found.labels):.2f}")
+
+
+def variants() -> None:
+    pairs = defaultdict(list)
+    for row in table("aligned-variants/pairs.csv"):
+        pairs[row["PairNo"]].append(row["Full note sequence (aligned)"].strip())
+    usable = [pair for pair in pairs.values() if len(pair[0]) == len(pair[1])]
+    print(f"Aligned variants: {len(usable)} pairs, as even notes in one octave")
+    for measure in ("alignment", "smith_waterman"):
+        counts = []
+        for pair in usable:
+            pieces = [melody([(step, 1, 60 + LETTERS.index(tone)) for step, tone in enumerate(line.replace("-", ""))]) for line in pair]
+            sounding = np.array([[tone != "-" for tone in line] for line in pair])
+            theirs = set(map(tuple, (sounding.cumsum(1) - 1).T[sounding.all(0)].tolist()))
+            ours = {notes for region in mc.compare(*pieces, measure=measure, grid=1).regions for notes in region.note_pairs}
+            counts.append((len(ours & theirs), len(theirs), len(ours)))
+        (shared, wanted, given), odd = np.sum(counts, 0), np.sum(counts[1::2], 0)
+        print(
+            f"  {measure:15} {shared / wanted:.1%} of the authors' {wanted:,} note pairs "
+            f"({odd[0] / odd[1]:.1%} in the half not used to fit ours); {shared / given:.1%} of ours are theirs"
+        )
+
+
+def ratings() -> None:
+    notes, metres = defaultdict(list), {}
+    for row in table("listener-ratings/notes.csv"):
+        notes[row["melody"]].append((float(row["onset_beats"]), float(row["ioi_beats"]), int(row["pitch"])))
+        metres[row["melody"]] = row["meter"]
+    trials = table("listener-ratings/ratings.csv")
+    pairs = [[melody(notes[trial[side]], metres[trial[side]]) for side in ("Standard", "Variante")] for trial in trials]
+    print(f"Listeners' ratings: {len(trials)} pairs")
+    for measure, fit in mc.fit_ratings(pairs, [float(trial["Mean_similarity"]) for trial in trials]).items():
+        print(f"  {measure:15} r = {'undefined' if fit.r is None else format(fit.r, '.3f')}")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["families", "variants", "ratings"]:
+        {"families": families, "variants": variants, "ratings": ratings}[part]()
