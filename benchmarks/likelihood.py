@@ -1,6 +1,6 @@
 """Both models, with their default settings, on the published test rolls.
 
-    python benchmarks/likelihood.py [lstm mrf] [--corpora jsb-rolls nottingham-rolls]
+python benchmarks/likelihood.py [lstm mrf] [--corpora jsb-rolls nottingham-rolls]
 """
 
 import argparse
@@ -36,18 +36,24 @@ def main() -> None:
     for name in options.corpora:
         corpus = mc.load_corpus(name)
         train, valid, test = corpus.splits.values()
-        leaks = [leak for leak in mc.duplicates(corpus).leaks if {leak.first_split, leak.second_split} == {"train", "test"}]
+        leaks = [
+            leak for leak in mc.duplicates(corpus).leaks if {leak.first_split, leak.second_split} == {"train", "test"}
+        ]
         leaking = {piece.id for leak in leaks for piece in (leak.first, leak.second)}
         clean = test[[place for place, piece in enumerate(test) if piece.id not in leaking]]
         print(f"{name}: {len(test)} test pieces, {len(test) - len(clean)} with a duplicate or variant in training")
         for kind in options.models:
             start = time.perf_counter()
             model = {"lstm": mc.LSTMComposer, "mrf": mc.MRFComposer}[kind](random_state=0).fit(train, validation=valid)
-            line = f"  {kind}: trained in {time.perf_counter() - start:.0f} s; {model.score(test):.3f}, without leaks {model.score(clean):.3f}"
+            line = f"  {kind}: trained in {time.perf_counter() - start:.0f} s; {model.score(test):.3f},
+            without leaks {model.score(clean):.3f}"
             if kind == "lstm":
                 print(f"{line} nats a step; expected accuracy {model.expected_accuracy(test):.1%}", flush=True)
             else:
-                print(f"{line} nats a site, {len(model.features_)} features; logistic regression {logistic_baseline(train, test):.3f}", flush=True)
+                print(
+                    f"{line} nats a site, {len(model.features_)} features; logistic regression {logistic_baseline(train, test):.3f}",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

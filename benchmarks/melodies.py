@@ -43,7 +43,12 @@ def families() -> None:
     print(f"Tune families: {len(corpus)} melodies in {len(names)} families")
     for measure in MEASURES:
         matrix = mc.similarity_matrix(corpus, measure=measure)
-        precision = np.array([average_precision_score(same[rest], row[rest]) for row, same, rest in zip(matrix, kin, others, strict=True)])
+        precision = np.array(
+            [
+                average_precision_score(same[rest], row[rest])
+                for row, same, rest in zip(matrix, kin, others, strict=True)
+            ]
+        )
         nearest = labels[np.where(others, matrix, -1).argmax(1)] == labels
         print(
             f"  {measure:15} mean average precision {precision.mean():.3f} "
@@ -51,7 +56,9 @@ def families() -> None:
             f"nearest neighbour {nearest.sum()} ({nearest.mean():.1%})"
         )
     found = mc.tune_families(corpus)
-    print(f"  clustering: {len(found.groups)} families, adjusted Rand index {adjusted_rand_score(labels, found.labels):.2f}")
+    print(
+        f"  clustering: {len(found.groups)} families, adjusted Rand index {adjusted_rand_score(labels, found.labels):.2f}"
+    )
 
 
 def variants() -> None:
@@ -63,22 +70,33 @@ def variants() -> None:
     for measure in ("alignment", "smith_waterman"):
         counts = []
         for pair in usable:
-            pieces = [melody([(step, 1, 60 + LETTERS.index(tone)) for step, tone in enumerate(line.replace("-", ""))]) for line in pair]
+            pieces = [
+                melody([(step, 1, 60 + LETTERS.index(tone)) for step, tone in enumerate(line.replace("-", ""))])
+                for line in pair
+            ]
             sounding = np.array([[tone != "-" for tone in line] for line in pair])
             theirs = set(map(tuple, (sounding.cumsum(1) - 1).T[sounding.all(0)].tolist()))
-            ours = {notes for region in mc.compare(*pieces, measure=measure, grid=1).regions for notes in region.note_pairs}
-            counts.append((len(ours & theirs), len(theirs), len(ours)))
-        (shared, wanted, given), odd = np.sum(counts, 0), np.sum(counts[1::2], 0)
+            ours = {
+                notes for region in mc.compare(*pieces, measure=measure, grid=1).regions for notes in region.note_pairs
+            }
+            # Which of a repeated note has the partner is settled by rhythm and words, which the data lack.
+            runs = [np.cumsum(np.diff(piece.notes["pitch"], prepend=0) != 0) for piece in pieces]
+            ours_loosely = {(runs[0][i], runs[1][j]) for i, j in ours}
+            loosely = sum((runs[0][i], runs[1][j]) in ours_loosely for i, j in theirs)
+            counts.append((len(ours & theirs), len(theirs), len(ours), loosely))
+        (shared, wanted, given, alike), odd = np.sum(counts, 0), np.sum(counts[1::2], 0)
         print(
             f"  {measure:15} {shared / wanted:.1%} of the authors' {wanted:,} note pairs "
-            f"({odd[0] / odd[1]:.1%} in the half not used to fit ours); {shared / given:.1%} of ours are theirs"
+            f"({odd[0] / odd[1]:.1%} in the half not used to fit ours); {shared / given:.1%} of ours are theirs; "
+            f"{alike / wanted:.1%} if any note of a repetition will do"
         )
 
 
 def ratings() -> None:
+    """The data give no length for a last note, so it lasts a beat."""
     notes, metres = defaultdict(list), {}
     for row in table("listener-ratings/notes.csv"):
-        notes[row["melody"]].append((float(row["onset_beats"]), float(row["ioi_beats"]), int(row["pitch"])))
+        notes[row["melody"]].append((float(row["onset_beats"]), float(row["ioi_beats"]) or 1.0, int(row["pitch"])))
         metres[row["melody"]] = row["meter"]
     trials = table("listener-ratings/ratings.csv")
     pairs = [[melody(notes[trial[side]], metres[trial[side]]) for side in ("Standard", "Variante")] for trial in trials]

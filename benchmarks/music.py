@@ -1,6 +1,6 @@
 """The music of both models beside real pieces that they have not seen, and their verdicts at the first try.
 
-    python benchmarks/music.py [chorales nottingham] [--count 100] [--pictures DIR]
+python benchmarks/music.py [chorales nottingham] [--count 100] [--pictures DIR]
 """
 
 import argparse
@@ -22,6 +22,9 @@ for name in options.corpora:
         print(f"\n{composer.__name__} on {len(teachers)} of {name}, trained in {time.perf_counter() - start:.0f} s")
         pieces = model.sample(options.count, random_state=1)
         print(mc.quality(pieces, real))
-        print(f"{sum(report.verdict == 'original' for report in mc.trace_all(pieces, teachers))} of {len(pieces)} are original", flush=True)
+        print(
+            f"{sum(report.verdict == 'original' for report in mc.trace_all(pieces, teachers))} of {len(pieces)} are original",
+            flush=True,
+        )
         for place, piece in enumerate(pieces[:12] if options.pictures else []):
             mc.write_score(piece, options.pictures / f"{name}-{composer.__name__}-{place}.png", width=300, dpi=150)

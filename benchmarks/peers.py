@@ -1,6 +1,6 @@
 """Our features beside the best alternative or a plain baseline, in one run.
 
-    python benchmarks/peers.py [chordify loading d smith_waterman sampling annealing compare]
+python benchmarks/peers.py [chordify loading d smith_waterman sampling annealing compare]
 """
 
 import os
@@ -44,7 +44,12 @@ def chordify() -> None:
 
     for work in ["bach/bwv244.44", *UNTUNED]:
         score = corpus.parse(work)
-        show(f"chordify {work}", best(lambda score=score: mc.chordify(score).shapes), "Stream.chordify", best(score.chordify, 1))
+        show(
+            f"chordify {work}",
+            best(lambda score=score: mc.chordify(score).shapes),
+            "Stream.chordify",
+            best(score.chordify, 1),
+        )
 
 
 def midi_folder(folder: Path, count: int) -> Path:
@@ -68,10 +73,21 @@ def loading() -> None:
         return len(scores)
 
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        names = {"chorales": 25, "nottingham": 0, "essen": 0, "palestrina": 8, str(midi_folder(Path(folder, "1,000 MIDI files"), 1000)): 25}
+        names = {
+            "chorales": 25,
+            "nottingham": 0,
+            "essen": 0,
+            "palestrina": 8,
+            str(midi_folder(Path(folder, "1,000 MIDI files"), 1000)): 25,
+        }
         for name, sample in names.items():
-            script = f"import time, m21compose as mc; t = time.perf_counter(); mc.load_corpus({name!r}); print(time.perf_counter() - t)"
-            cold = float(subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"M21COMPOSE_CACHE": f"{folder}/cache"}))
+            script = f"import time,
+            m21compose as mc; t = time.perf_counter(); mc.load_corpus({name!r}); print(time.perf_counter() - t)"
+            cold = float(
+                subprocess.check_output(
+                    [sys.executable, "-c", script], env=os.environ | {"M21COMPOSE_CACHE": f"{folder}/cache"}
+                )
+            )
             corpus = mc.load_corpus(name)
             files = sorted({piece.origin.path for piece in corpus}, key=os.path.getsize)
             start = time.perf_counter()
@@ -89,15 +105,27 @@ def d() -> None:
         own, found = slice(*steps.starts[500:502]), []
         for place in places:
             other = slice(*steps.starts[place : place + 2])
-            shapes, ours, theirs = steps.shapes[own, None] == steps.shapes[other], steps.heights[own], steps.heights[other]
+            shapes, ours, theirs = (
+                steps.shapes[own, None] == steps.shapes[other],
+                steps.heights[own],
+                steps.heights[other],
+            )
             diagonals = (np.arange(len(theirs)) - np.arange(len(ours))[:, None] + len(ours)).ravel()
             turned = (np.where(ours == thesis.SILENCE, ours, (ours + shift) % 12) for shift in range(12))
-            most = max(np.bincount(diagonals, (shapes.view(np.int8) + (heights[:, None] == theirs)).ravel()).max() for heights in turned)
+            most = max(
+                np.bincount(diagonals, (shapes.view(np.int8) + (heights[:, None] == theirs)).ravel()).max()
+                for heights in turned
+            )
             found.append(most / (2 * min(shapes.shape)))
         return found
 
     assert np.allclose(by_matrices(range(0, len(corpus), 20)), values(corpus, piece, "D", "auto")[::20])
-    show("nearest by D in Nottingham", best(lambda: corpus.nearest(piece, measure="D")), "NumPy equality matrices", best(lambda: by_matrices(range(len(corpus))), 1))
+    show(
+        "nearest by D in Nottingham",
+        best(lambda: corpus.nearest(piece, measure="D")),
+        "NumPy equality matrices",
+        best(lambda: by_matrices(range(len(corpus))), 1),
+    )
 
 
 def smith_waterman() -> None:
@@ -105,12 +133,22 @@ def smith_waterman() -> None:
     import parasail
 
     everything = mc.load_corpus("nottingham")
-    tunes = [list(zip(piece.shapes, [None if height is None else height % 12 for height in piece.heights], strict=True)) for piece in everything]
+    tunes = [
+        list(zip(piece.shapes, [None if height is None else height % 12 for height in piece.heights], strict=True))
+        for piece in everything
+    ]
     kinds = Counter(step for tune in tunes for step in tune)
     common = [step for step, _ in kinds.most_common(90)]
     letters = dict(zip(common, map(chr, range(33, 123)), strict=True))
     tunes = [[step if step in letters else common[0] for step in tune] for tune in tunes]
-    corpus = mc.load_corpus([mc.Piece.from_shapes([shape for shape, _ in tune], [None if height is None else height + 36 for _, height in tune]) for tune in tunes])
+    corpus = mc.load_corpus(
+        [
+            mc.Piece.from_shapes(
+                [shape for shape, _ in tune], [None if height is None else height + 36 for _, height in tune]
+            )
+            for tune in tunes
+        ]
+    )
     matrix = parasail.matrix_create("".join(letters.values()), 3, -1, True)
     for i, ours in enumerate(common):
         for j, theirs in enumerate(common):
@@ -123,7 +161,12 @@ def smith_waterman() -> None:
 
     steps = thesis.steps_of([corpus[500]]), thesis.steps_of(corpus)
     assert striped() == scores_by_shift(*steps)[:, 0].tolist()
-    show("Smith-Waterman in Nottingham, 12 transpositions", best(lambda: scores_by_shift(*steps)), "parasail, striped, 16 bits", 12 * best(striped))
+    show(
+        "Smith-Waterman in Nottingham, 12 transpositions",
+        best(lambda: scores_by_shift(*steps)),
+        "parasail, striped, 16 bits",
+        12 * best(striped),
+    )
 
 
 def sampling() -> None:
@@ -135,7 +178,10 @@ def sampling() -> None:
     sizes = (88, len({shape for piece in model.teachers() for shape in piece.shapes}))
     lstm = torch.nn.LSTM(model.embedding_size, model.hidden_size)
     tables = [torch.nn.Embedding(size, model.embedding_size) for size in sizes]
-    heads = [torch.nn.Linear(model.hidden_size + extra, size) for size, extra in zip(sizes, (0, model.embedding_size), strict=True)]
+    heads = [
+        torch.nn.Linear(model.hidden_size + extra, size)
+        for size, extra in zip(sizes, (0, model.embedding_size), strict=True)
+    ]
 
     @torch.no_grad()
     def plain_loop() -> None:
@@ -145,8 +191,18 @@ def sampling() -> None:
             height = torch.multinomial(heads[0](output).softmax(1), 1)[0]
             shape = torch.multinomial(heads[1](torch.cat([output, tables[0](height)], 1)).softmax(1), 1)[0]
 
-    show("sample 100 chorales", ours, "nn.LSTM loop, a list of shapes", best(lambda: [plain_loop() for _ in range(100)], 1))
-    show("sample 100 chorales", ours, "our own network, one at a time", best(lambda: [model.sample(metre="4/4", random_state=seed) for seed in range(100)], 1))
+    show(
+        "sample 100 chorales",
+        ours,
+        "nn.LSTM loop, a list of shapes",
+        best(lambda: [plain_loop() for _ in range(100)], 1),
+    )
+    show(
+        "sample 100 chorales",
+        ours,
+        "our own network, one at a time",
+        best(lambda: [model.sample(metre="4/4", random_state=seed) for seed in range(100)], 1),
+    )
 
 
 def annealing() -> None:
@@ -161,8 +217,15 @@ def annealing() -> None:
     lattice, runs, _ = frame(plan, draw_rhythm(model.rhythm_, plan, random))
     placements, chords = sampler.Placements.of(model.terms_), np.array(model.chords_["0"], np.int32)
     ours = best(lambda: sampler.anneal(placements, lattice, runs, sampler.schedule(0.9), random, chords))
-    rows = [(turned.py_func(term.feature.masks(), turn), term.weight) for term in model.terms_ for turn in range(12 if term.feature.any_key else 1)]
-    (on, off), weights = np.array([masks for masks, _ in rows]).transpose(1, 0, 2), np.array([weight for _, weight in rows])
+    rows = [
+        (turned.py_func(term.feature.masks(), turn), term.weight)
+        for term in model.terms_
+        for turn in range(12 if term.feature.any_key else 1)
+    ]
+    (on, off), weights = (
+        np.array([masks for masks, _ in rows]).transpose(1, 0, 2),
+        np.array([weight for _, weight in rows]),
+    )
     touching = [np.nonzero((on | off) >> tone & 1) for tone in range(12)]
     touching = [(on[which], off[which], weights[which], slots) for which, slots in touching]
     offsets, words = np.array([-3, -2, -1, 0, 1, 2, 3, -8, 8]), np.pad(lattice.on[: lattice.columns], 16)
@@ -186,10 +249,17 @@ def compare() -> None:
     with tempfile.TemporaryDirectory() as folder:
 
         def command(*arguments: str) -> Callable[[], Any]:
-            return lambda: subprocess.run([sys.executable, "-m", *arguments], cwd=folder, check=True, capture_output=True)
+            return lambda: subprocess.run(
+                [sys.executable, "-m", *arguments], cwd=folder, check=True, capture_output=True
+            )
 
         ours = best(command("m21compose", "compare", *files, "--out", "pair.svg"))
-        show("m21compose compare, two chorales to SVG", ours, "musicdiff, text only", best(command("musicdiff", *files, "-o", "text")))
+        show(
+            "m21compose compare, two chorales to SVG",
+            ours,
+            "musicdiff, text only",
+            best(command("musicdiff", *files, "-o", "text")),
+        )
 
 
 PARTS = {part.__name__: part for part in (chordify, loading, d, smith_waterman, sampling, annealing, compare)}

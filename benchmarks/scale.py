@@ -25,7 +25,10 @@ NOTES, TRIALS = 128, 200
 
 
 def synthetic(count: int) -> list[mc.Piece]:
-    tunes = [piece.notes[["pitch", "duration"]].tolist() for piece in mc.load_corpus("ryans", chord_symbols=False, metre="2/4")]
+    tunes = [
+        piece.notes[["pitch", "duration"]].tolist()
+        for piece in mc.load_corpus("ryans", chord_symbols=False, metre="2/4")
+    ]
     events = [event for tune in tunes for event in tune if event[1] % 0.25 == 0]
     followers = defaultdict(list)
     for place in range(3, len(events) + 3):

@@ -17,7 +17,14 @@ from m21compose.similarity.thesis import BAND
 
 SIZES = ("embedding_size", "hidden_size", "layers")
 FINALISTS = [(10, 50, 3), (20, 50, 4), (30, 40, 2), (30, 40, 4), (50, 30, 2)]
-FULL = {"units": [10, 20, 30, 40, 50], "layers": [1, 2, 3, 4], "search": 5000, "pieces": 100, "finals": 10_000, "last": 10_000}
+FULL = {
+    "units": [10, 20, 30, 40, 50],
+    "layers": [1, 2, 3, 4],
+    "search": 5000,
+    "pieces": 100,
+    "finals": 10_000,
+    "last": 10_000,
+}
 QUICK = {"units": [10, 50], "layers": [1, 4], "search": 150, "pieces": 20, "finals": 150, "last": 1000}
 
 
@@ -35,15 +42,21 @@ def main() -> None:
 
     # The thesis mentions no held-out pieces, so the search scores each setting on those that it learnt.
     grid = dict(zip(SIZES, (setting["units"], setting["units"], setting["layers"]), strict=True))
-    search = GridSearchCV(paper(setting["search"]), grid, cv=[(np.arange(5), np.arange(5))], refit=False, n_jobs=-1).fit(list(pieces[:5]))
+    search = GridSearchCV(
+        paper(setting["search"]), grid, cv=[(np.arange(5), np.arange(5))], refit=False, n_jobs=-1
+    ).fit(list(pieces[:5]))
     print("Experiment 2, nats a step on 5 pieces:")
     for sizes, score in zip(search.cv_results_["params"], search.cv_results_["mean_test_score"], strict=True):
         print(f"  {'/'.join(str(sizes[name]) for name in SIZES):8} {-score:.3f}")
     figure, axes = new_plot(6, 3.6)
     print(f"and on {setting['pieces']} pieces:")
     for sizes in FINALISTS:
-        history = paper(setting["finals"], **dict(zip(SIZES, sizes, strict=True))).fit(pieces[: setting["pieces"]]).history_
-        axes.plot([check.updates for check in history], [check.training for check in history], label="/".join(map(str, sizes)))
+        history = (
+            paper(setting["finals"], **dict(zip(SIZES, sizes, strict=True))).fit(pieces[: setting["pieces"]]).history_
+        )
+        axes.plot(
+            [check.updates for check in history], [check.training for check in history], label="/".join(map(str, sizes))
+        )
         print(f"  {'/'.join(map(str, sizes)):8} {history[-1].training:.3f}", flush=True)
     axes.set(xlabel="Updates", ylabel="Error (nats a step)")
     axes.legend(frameon=False, title="input/hidden/layers")
@@ -51,7 +64,10 @@ def main() -> None:
 
     teachers = pieces[:40]
     composed = paper(setting["last"]).fit(teachers).sample(20, bars=32)
-    r, d = (np.array([teachers.nearest(piece, 1, measure=name, first_note=True)[0].value for piece in composed]) for name in "RD")
+    r, d = (
+        np.array([teachers.nearest(piece, 1, measure=name, first_note=True)[0].value for piece in composed])
+        for name in "RD"
+    )
     counts = np.bincount(np.digitize(d, [BAND[0], BAND[1] + 1e-9]), minlength=3)
     print(f"Experiment 4: R {r.min():.2f} to {r.max():.2f}, D {d.min():.2f} to {d.max():.2f}")
     print(f"  {counts[0]} below the band, {counts[1]} inside and {counts[2]} above")

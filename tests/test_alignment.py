@@ -115,3 +115,10 @@ def test_duplicates_and_leaks(families):
     assert (leak.first.id, leak.second.id, leak.second_split, leak.kind) == ("v0", "v1", "test", "duplicate")
     train, test = mc.split_corpus(families, test_size=1 / 3)
     assert (len(train), len(test), mc.duplicates({"train": train, "test": test}).leaks) == (6, 3, [])
+
+
+def test_lines_without_rhythm_are_aligned_by_pitch_alone(abc):
+    [region] = mc.compare(abc("CDEG GFED|EFAG ECDC|"), abc("CDEG FEDE|FBGE CDC|", "other")).regions
+    assert region.note_pairs == tuple(zip([*range(4), *range(5, 16)], range(15), strict=True))
+    assert (region.differing_a, region.differing_b) == ((4, 10), (9,))
+    assert not mc.compare(abc("CDEG GFED|EFAG ECDC|"), abc("GcBG ADFA|dCGC BEAF|", "other")).regions

@@ -1,5 +1,4 @@
 import itertools
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -170,11 +169,10 @@ def test_batched_induction_recovers_planted_features_and_their_weights():
     ]
     lattice = drawn_from(planted, 40, 300)
     terms, _, _ = induce(lattice, None, batched_round, 12, 1, 1.0)
-    weights = Counter()
-    for term in terms:
-        absences = sum(not on for _, _, on in term.feature.conditions)
-        weights[all_present(term.feature)] += (-1) ** absences * term.weight
-    assert [weights[term.feature.identity()] for term in planted[:3]] == pytest.approx([1.0, -1.5, 1.2], abs=0.2)
+    for wanted in planted[:3]:
+        [found] = [term for term in terms if all_present(term.feature) == wanted.feature.identity()]
+        absences = sum(not on for _, _, on in found.feature.conditions)
+        assert (-1) ** absences * found.weight == pytest.approx(wanted.weight, abs=0.2)
 
 
 def test_induction_finds_the_six_kinds_of_table_1():

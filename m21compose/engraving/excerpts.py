@@ -17,7 +17,9 @@ _UNNAMED_STAVES = 4
 
 def marked_measures(written: Written, mark: Mark) -> set[int]:
     first, last = bar_at(written.piece.bars, [mark.span[0], max(mark.span[0], mark.span[1] - 3 * EPSILON)])
-    return set(written.measures[first : last + 1].tolist())
+    # A note may be tied over beyond the region's end.
+    tied = {head.measure for row in mark.notes for head in written.heads.get(row, ())}
+    return set(written.measures[first : last + 1].tolist()) | tied
 
 
 def runs(measures: set[int]) -> list[range]:
@@ -60,6 +62,10 @@ def excerpt(score: Element, measures: range) -> Element:
             in_schema_order(attributes)
         _close_endings(kept)
     etree.strip_elements(cut, "frame", "image", "link")
+    # A metronome mark is seldom the composer's, and Verovio sets it into the ornaments of the first bar.
+    for direction in cut.xpath("part/measure/direction[.//metronome][not(.//words)]"):
+        direction.getparent().remove(direction)
+    etree.strip_attributes(cut, "tempo")
     # A system that opens with a pickup still needs a bar number.
     etree.strip_attributes(cut, "implicit")
     return cut

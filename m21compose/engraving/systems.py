@@ -6,7 +6,7 @@ apply neither Verovio's style sheet nor its embedded font.
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cache
 from typing import NamedTuple
 
 from lxml import etree
@@ -144,7 +144,7 @@ def _without_music_font(text: Element) -> None:
         signs = "".join(_SIGNS.get(character, character) for character in run.text)
         if "\ue000" <= signs[0] <= "\uf8ff":
             for character in signs:
-                if _outline(f"{ord(character):04X}").exists():
+                if _outline(f"{ord(character):04X}"):
                     use = element("use", transform=f"translate({x:.0f}, {text.get('y', 0)}) scale({size / 1000:g})")
                     use.set(HREF, f"#glyph-{ord(character):04X}")
                     text.addprevious(use)
@@ -162,8 +162,13 @@ def _without_music_font(text: Element) -> None:
     text.set("font-size", usual)
 
 
-def _outline(code: str) -> Path:
-    return package_folder("verovio") / "data" / "Leipzig" / f"{code}.xml"
+@cache
+def _outline(code: str) -> str:
+    """Verovio takes from Bravura what Leipzig lacks. Some glyphs, such as an invisible notehead, are empty."""
+    for font in ("Leipzig", "Bravura"):
+        if (file := package_folder("verovio") / "data" / font / f"{code}.xml").exists():
+            return " ".join(etree.parse(file).xpath("//@d"))
+    return ""
 
 
 def glyph_definitions(page: Element, prefix: str) -> Element:
@@ -171,9 +176,7 @@ def glyph_definitions(page: Element, prefix: str) -> Element:
     definitions = element("defs")
     uses = list(page.iter(f"{{{SVG}}}use"))
     for code in sorted({use.get(HREF)[-4:] for use in uses}):
-        if _outline(code).exists():
-            outline = etree.parse(_outline(code)).find(".//{*}path")
-            element("path", definitions, id=f"{prefix}glyph-{code}", transform="scale(1,-1)", d=outline.get("d"))
+        element("path", definitions, id=f"{prefix}glyph-{code}", transform="scale(1,-1)", d=_outline(code) or "M0 0")
     for use in uses:
         use.set(HREF, f"#{prefix}glyph-{use.get(HREF)[-4:]}")
     return definitions

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -103,6 +104,9 @@ def _converter21(reader: str, text: str) -> Any:
 
     The text must come without metadata, on which converter21 4.0 fails with music21 10.5.
     """
+    # music21 would take minutes to divide such a bar.
+    if impossible := re.search(r"""(?:count\s*=\s*["']|\*M)(\d{4,})""", text):
+        raise ReadError(f"a time signature of {impossible[1][:12]} beats is impossible")
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
         import converter21
 

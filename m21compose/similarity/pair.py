@@ -16,6 +16,7 @@ from .lines import Lines, line_of
 from .passages import tile, with_firm_edges
 from .regions import Region, chain_fields, region_fields
 from .smith_waterman import smith_waterman, traceback
+from .unmeasured import whole_alignment
 from .whole import likeness, profiles
 
 MEASURES = ("alignment", "R", "D", "smith_waterman", "accuracy")
@@ -84,6 +85,8 @@ def _aligned_lines(a: Piece, b: Piece, view: str, least: float = np.inf) -> list
     n, m = len(ours.events), len(theirs.events)
     if min(n, m) < 2:
         return []
+    if view in ("auto", "melody") and (whole := whole_alignment(ours.events, theirs.events)):
+        return [Region(**chain_fields(a, b, ours.events, theirs.events, whole, view))]
     bits = Idiom().bits(ours)
     targets = Targets.of(theirs, Idiom().bits(theirs), seed_length=2 if n * m < 1_000_000 else 4)
     chance = float(np.log2(n * m))

@@ -64,7 +64,7 @@ def comparison_figure(pair: Comparison) -> Figure:
         (mark.colour, f"{mark.letter}: {region_text(region, holders)}")
         for (mark, _), region, holders in zip(marks, regions, pair.holders, strict=True)
     ]
-    title = f"{pair.a.title} and {pair.b.title}" if pair.a.title != pair.b.title else f"{pair.a.title}: two versions"
+    title = f"{pair.a.title} and {pair.b.title}" if pair.a.title != pair.b.title else pair.a.title
     return Figure(title, f"{summary} {pair.caveat}".strip(), panels, list(legend))
 
 

@@ -57,6 +57,8 @@ class Surroundings:
     def __init__(self, lattice: Lattice) -> None:
         self.lattice = lattice
         bits = (lattice.on[:, None] >> np.arange(LANES) & 1).astype(f4)
+        self.varies = (np.ptp(bits[:-2], axis=0) > 0) | (np.arange(LANES) <= BOUNDARY)
+        """A fact that all the teachers share would only be a wordy way to repeat a feature."""
         self.signs = 2 * bits[:-2, :12] - 1
         self.notes = np.zeros((3, len(bits), 32), f4)
         self.notes[0, :, :24] = np.tile(bits[:, :12], 2)

@@ -165,7 +165,9 @@ def batched_round(model: Field, around: Surroundings, room: int) -> bool:
         sums = around.sums(*pair, stride)
         # An estimate from fewer anchors is noisier, and noise looks like gain.
         gains = sums[SLOPE] ** 2 / (2 * (sums[CURVE].clip(0) + model.penalty + 1)) - 2 * (stride - 1)
-        return _extended(pair[0], gains * open_conditions(pair[0], as_published=False), 4 + 400 // len(parents))
+        return _extended(
+            pair[0], gains * around.varies * open_conditions(pair[0], as_published=False), 4 + 400 // len(parents)
+        )
 
     candidates = [
         one
