@@ -45,13 +45,14 @@ def main() -> None:
         for kind in options.models:
             start = time.perf_counter()
             model = {"lstm": mc.LSTMComposer, "mrf": mc.MRFComposer}[kind](random_state=0).fit(train, validation=valid)
-            line = f"  {kind}: trained in {time.perf_counter() - start:.0f} s; {model.score(test):.3f},
-            without leaks {model.score(clean):.3f}"
+            line = f"  {kind}: trained in {time.perf_counter() - start:.0f} s; "
+            line += f"{model.score(test):.3f}, without leaks {model.score(clean):.3f}"
             if kind == "lstm":
                 print(f"{line} nats a step; expected accuracy {model.expected_accuracy(test):.1%}", flush=True)
             else:
                 print(
-                    f"{line} nats a site, {len(model.features_)} features; logistic regression {logistic_baseline(train, test):.3f}",
+                    f"{line} nats a site, {len(model.features_)} features; "
+                    f"logistic regression {logistic_baseline(train, test):.3f}",
                     flush=True,
                 )
 

@@ -57,7 +57,8 @@ def families() -> None:
         )
     found = mc.tune_families(corpus)
     print(
-        f"  clustering: {len(found.groups)} families, adjusted Rand index {adjusted_rand_score(labels, found.labels):.2f}"
+        f"  clustering: {len(found.groups)} families, "
+        f"adjusted Rand index {adjusted_rand_score(labels, found.labels):.2f}"
     )
 
 

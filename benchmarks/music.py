@@ -23,7 +23,8 @@ for name in options.corpora:
         pieces = model.sample(options.count, random_state=1)
         print(mc.quality(pieces, real))
         print(
-            f"{sum(report.verdict == 'original' for report in mc.trace_all(pieces, teachers))} of {len(pieces)} are original",
+            f"{sum(report.verdict == 'original' for report in mc.trace_all(pieces, teachers))} of {len(pieces)} "
+            f"are original",
             flush=True,
         )
         for place, piece in enumerate(pieces[:12] if options.pictures else []):

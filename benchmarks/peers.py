@@ -81,8 +81,8 @@ def loading() -> None:
             str(midi_folder(Path(folder, "1,000 MIDI files"), 1000)): 25,
         }
         for name, sample in names.items():
-            script = f"import time,
-            m21compose as mc; t = time.perf_counter(); mc.load_corpus({name!r}); print(time.perf_counter() - t)"
+            script = "import time, m21compose as mc; t = time.perf_counter(); "
+            script += f"mc.load_corpus({name!r}); print(time.perf_counter() - t)"
             cold = float(
                 subprocess.check_output(
                     [sys.executable, "-c", script], env=os.environ | {"M21COMPOSE_CACHE": f"{folder}/cache"}

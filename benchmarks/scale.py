@@ -76,7 +76,8 @@ def run(size: str) -> None:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(
         f"{size}: {len(corpus):,} pieces. Index and calibration {building:.1f} s; from disk {reopening:.2f} s; "
-        f"trace {np.median(seconds):.3f} s (95th percentile {np.percentile(seconds, 95):.3f}); first printed report {printing:.1f} s; "
+        f"trace {np.median(seconds):.3f} s (95th percentile {np.percentile(seconds, 95):.3f}); "
+        f"first printed report {printing:.1f} s; "
         f"{found} of {TRIALS} quotations found; peak {peak:.2f} GB",
         flush=True,
     )

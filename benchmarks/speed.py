@@ -24,21 +24,45 @@ JOBS = {
     "start": ("--help", "None"),
     "chordify a tune": ("chordify ryans:AcaciaReel", "mc.chordify('ryans:AcaciaReel').shapes"),
     "chordify a quartet": (f"chordify {QUARTET}", f"mc.chordify('{QUARTET}').shapes"),
-    "compare two chorales": ("compare bach/bwv244.54 bach/bwv244.44 --out a.svg", "mc.compare('bach/bwv244.54',
-    'bach/bwv244.44').write('a.svg')"),
-    "compare two mass movements": (f"compare {MASS} palestrina/Gloria_01 --out a.svg", f"mc.compare('{MASS}',
-    'palestrina/Gloria_01').write('a.svg')"), "compare two quartets": (f"compare {QUARTET} mozart/k458/movement1 --out a.pdf", f"mc.compare('{QUARTET}',
-    'mozart/k458/movement1').write('a.pdf')"), "trace in Nottingham": ("trace nottingham:jigs7 --corpus nottingham", "mc.trace(piece, corpus)", "nottingham"), "trace in Essen": ("trace ryans:AcaciaReel --corpus essen",
-    "mc.trace(piece, corpus)", "essen"), "trace in 1,000 MIDI files": ("trace midi/7.mid --corpus midi", "mc.trace(piece, corpus)", "midi"),
-    "trace to a page": ("trace bach/bwv244.54 --corpus chorales --out a.html", "mc.trace(piece,
-    corpus).write('a.html')", "chorales"), "duplicates in Essen": ("corpus duplicates essen",
-    "mc.duplicates(corpus)", "essen"), "families in Nottingham": ("corpus families nottingham",
-    "mc.tune_families(corpus)", "nottingham"), "compose a chorale": ("compose --seed 1", "mc.write_compositions([mc.compose('lstm', corpus, random_state=1)],
-    'out')", "chorales"), "compose with the field": ("compose --model mrf --seed 1",
-    "mc.write_compositions([mc.compose('mrf', corpus, random_state=1)], 'out')", "chorales"),
-    "compose a tune": ("compose --corpus nottingham --seed 1", "mc.write_compositions([mc.compose('lstm', corpus, random_state=1)], 'out')", "nottingham"),
+    "compare two chorales": (
+        "compare bach/bwv244.54 bach/bwv244.44 --out a.svg",
+        "mc.compare('bach/bwv244.54', 'bach/bwv244.44').write('a.svg')",
+    ),
+    "compare two mass movements": (
+        f"compare {MASS} palestrina/Gloria_01 --out a.svg",
+        f"mc.compare('{MASS}', 'palestrina/Gloria_01').write('a.svg')",
+    ),
+    "compare two quartets": (
+        f"compare {QUARTET} mozart/k458/movement1 --out a.pdf",
+        f"mc.compare('{QUARTET}', 'mozart/k458/movement1').write('a.pdf')",
+    ),
+    "trace in Nottingham": ("trace nottingham:jigs7 --corpus nottingham", "mc.trace(piece, corpus)", "nottingham"),
+    "trace in Essen": ("trace ryans:AcaciaReel --corpus essen", "mc.trace(piece, corpus)", "essen"),
+    "trace in 1,000 MIDI files": ("trace midi/7.mid --corpus midi", "mc.trace(piece, corpus)", "midi"),
+    "trace to a page": (
+        "trace bach/bwv244.54 --corpus chorales --out a.html",
+        "mc.trace(piece, corpus).write('a.html')",
+        "chorales",
+    ),
+    "duplicates in Essen": ("corpus duplicates essen", "mc.duplicates(corpus)", "essen"),
+    "families in Nottingham": ("corpus families nottingham", "mc.tune_families(corpus)", "nottingham"),
+    "compose a chorale": (
+        "compose --seed 1",
+        "mc.write_compositions([mc.compose('lstm', corpus, random_state=1)], 'out')",
+        "chorales",
+    ),
+    "compose with the field": (
+        "compose --model mrf --seed 1",
+        "mc.write_compositions([mc.compose('mrf', corpus, random_state=1)], 'out')",
+        "chorales",
+    ),
+    "compose a tune": (
+        "compose --corpus nottingham --seed 1",
+        "mc.write_compositions([mc.compose('lstm', corpus, random_state=1)], 'out')",
+        "nottingham",
+    ),
     "rules of Nottingham": ("rules nottingham --out a.svg", "mc.style_rules(corpus).write('a.svg')", "nottingham"),
-}  # fmt: skip
+}
 API = """
 import time, m21compose as mc
 corpus = {corpus!r} and mc.load_corpus({corpus!r})
@@ -74,13 +98,12 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         # In a process of its own, since a child's peak memory starts from its parent's.
-        script = f"import pathlib,
-
-
-                             sys; sys.path.append({str(Path(__file__).parent.resolve())!r}); import peers; peers.midi_folder(pathlib.Path('midi'), 1000)"
+        script = f"import pathlib, sys; sys.path.append({str(Path(__file__).parent.resolve())!r}); "
+        script += "import peers; peers.midi_folder(pathlib.Path('midi'), 1000)"
         measured(["-c", script], folder, f"{folder}/cache")
         print(
-            f"m21compose {mc.__version__}; import takes {measured(['-c', 'import m21compose'], folder, folder)[0]:.2f} s"
+            f"m21compose {mc.__version__}; "
+            f"import takes {measured(['-c', 'import m21compose'], folder, folder)[0]:.2f} s"
         )
         print(f"{'':28}{'cold':>9}{'peak':>9}{'warm':>9}{'peak':>9}{'API':>9}")
         for place, (name, (command, call, *corpus)) in enumerate(JOBS.items()):

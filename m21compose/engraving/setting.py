@@ -20,6 +20,8 @@ _VEROVIO = {
     "pageHeight": 60_000, "pageMarginLeft": 0, "pageMarginRight": 0, "spacingStaff": 8, "condense": "none",
     "minLastJustification": 0.5, "lyricSize": 4.0, "expandNever": True,
 }  # fmt: skip
+_MEASURING = {"breaks": "auto", "noJustification": True, "pageWidth": 10_000, "pageHeight": 100}
+"""Verovio's time for a page grows with the square of what is on it, so both runs have one system to a page."""
 _IN_PROPORTION = {"spacingNonLinear": 1.0, "spacingLinear": 0.045}
 """Widths that follow durations put barline above barline."""
 INDENT = 300
@@ -57,13 +59,15 @@ class Setting:
         self.partners = {
             place: _partner_measures(notations[0], notations[place], panels[place]) for place in range(1, len(panels))
         }
-        for strip, systems in zip(self.strips, self._engraved({"breaks": "none"}), strict=True):
+        for strip, systems in zip(self.strips, self._engraved(_MEASURING), strict=True):
             boxes = {index: box for system in systems for index, box in system.measures.items()}
             if set(boxes) != set(strip.measures):
                 raise EngravingError("Verovio left out some bars")
-            strip.header, strip.height = systems[0].header, systems[0].box.bottom - systems[0].box.top
-            strip.widths = [boxes[index].right - boxes[index].left for index in strip.measures]
-            strip.widths[0] += boxes[strip.measures[0]].left - strip.header
+            strip.header = max(system.header for system in systems)
+            strip.height = max(system.box.bottom - system.box.top for system in systems)
+            headers = {min(system.measures): system.header for system in systems if system.measures}
+            strip.widths = [boxes[index].right - boxes[index].left - headers.get(index, 0) for index in strip.measures]
+            strip.widths[0] += boxes[strip.measures[0]].left
 
     def _engraved(self, settings: dict[str, Any]) -> list[list[System]]:
         jobs = [(strip.score, strip.options | settings) for strip in self.strips]
@@ -136,7 +140,7 @@ class Setting:
         for part in strip.score.iterfind("part"):
             for place in places:
                 if place < len(part):
-                    part[place].insert(0, etree.Element("print", {"new-system": "yes"}))
+                    part[place].insert(0, etree.Element("print", {"new-page": "yes"}))
 
 
 def _partner_measures(ours: Written, theirs: Written, panel: Panel) -> dict[int, int]:

@@ -16,6 +16,7 @@ from .svg import HREF, SVG, element, text_width
 from .toolkit import package_folder
 
 _G = f"{{{SVG}}}g"
+_DESCENDER = 110
 _SHAPES = [f"{{{SVG}}}{tag}" for tag in ("path", "rect", "polygon", "polyline", "ellipse")]
 _STYLES = {
     **dict.fromkeys(["ending", "fing", "reh", "tempo"], ("font-weight", "bold")),
@@ -108,6 +109,10 @@ def _measured(drawing: Element, ours: set[str], symbols: dict[str, list[str]]) -
     for group in drawing.iter(_G):
         if group.get("class", "").endswith(("text bounding-box", "voltaBracket bounding-box", "ending bounding-box")):
             extents += filter(None, [_box(group.getparent())])
+    # Lyrics have no box.
+    for text in drawing.iterfind(f".//{_G}[@class='syl']/{{{SVG}}}text"):
+        x, y = float(text.get("x", 0)), float(text.get("y", 0))
+        extents.append(Box(x, y, x, y + _DESCENDER))
     system.box = Box.around([*extents, *system.measures.values()] or [system.box])
     return system
 

@@ -28,7 +28,7 @@ def whole_alignment(ours: Table, theirs: Table) -> Chain | None:
     if len(ours) * len(theirs) > _MOST_CELLS:
         return None
     a, b = (line["pitch"].astype(np.int64) for line in lines)
-    score, path, shift = max(((*_align(a + shift, b), shift) for shift in range(12)), key=lambda found: found[0])
+    (score, path), shift = max(((_align(a + shift, b), shift) for shift in range(12)), key=lambda found: found[0][0])
     agrees = (a[path[:, 0]] + shift - b[path[:, 1]]) % 12 == 0
     # Gaps alone can make half of any two tunes agree, which the score shows and the share does not.
     if agrees.sum() < max(_LEAST_SHARE * max(len(a), len(b)), _FEWEST - 1) or score < _LEAST_SCORE * max(

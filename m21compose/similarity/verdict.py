@@ -139,31 +139,24 @@ def _reason(
     member: int | None,
 ) -> str:
     corpus = f"the other pieces of {index.corpus.name}" if member is not None else index.corpus.name
-    peers = f"{len(calibration):,} of that corpus's own pieces"
+    count, figure = len(calibration), "order" if verdict == "unrelated" else excess[0] if excess else "borrowed"
+    as_much = round(count * (1 - calibration.share_below(figure, getattr(standing, figure)))) if count else 0
+    peers = f"{f'{as_much:,}' if as_much else 'none'} of {count:,} pieces of that corpus"
+    text = f"The piece is in the idiom of {corpus}, and shares with it only what chance or convention explains"
+    tail = ""
     if verdict == "unrelated":
         text = f"The piece borrows nothing of weight from {corpus}, and its line is not in that idiom"
-        rank = calibration.share_below("order", standing.order) if len(calibration) else 0
-        tail = f": {1 - rank:.0%} of {peers} follow the idiom more closely"
-    else:
-        figure = excess[0] if excess else "borrowed"
-        rank = calibration.share_below(figure, getattr(standing, figure)) if len(calibration) else 0
-        tail = f", which is more borrowing than {int(100 * rank)}% of {peers} show against one another, variants apart"
-        if passages:
-            top = passages[0]
-            lead = "The piece copies from" if verdict == "copy" else "The piece is in the idiom of"
-            text = (
-                f"{lead} {corpus}{'' if verdict == 'copy' else ' without copying it'}: its strongest likeness is "
-                f"{bars_text(top.bars_a)} to {bars_text(top.bars_b)} of {top.source.name}, found in "
-                f"{counted(top.holders, 'piece')} of {len(index.corpus) - (member is not None):,}, "
-                f"and such passages make up {share:.0%} of it"
-            )
-            if verdict == "original":
-                tail = f", where {1 - rank:.0%} of {peers} share as much or more with one another"
-        else:
-            text, tail = (
-                f"The piece is in the idiom of {corpus}, and shares with it only what chance or convention explains",
-                "",
-            )
+        tail = f": {peers} keep closer to it"
+    elif passages:
+        top = passages[0]
+        lead = f"copies from {corpus}" if verdict == "copy" else f"is in the idiom of {corpus} without copying it"
+        text = (
+            f"The piece {lead}: passages beyond chance make up {share:.0%} of it, the strongest being "
+            f"{bars_text(top.bars_a)}, which {'matches' if top.bars_a[0] == top.bars_a[1] else 'match'} "
+            f"{bars_text(top.bars_b)} of {top.source.name} "
+            f"(found in {counted(top.holders, 'piece')} of {len(index.corpus) - (member is not None):,})"
+        )
+        tail = f"; {peers} share as much with the rest, their own variants apart"
     if not len(calibration):
         tail = f"; the corpus is too small to calibrate (fewer than {FEWEST} pieces), so general limits were used"
     return text + tail + "."
