@@ -160,7 +160,10 @@ def smith_waterman() -> None:
         return [parasail.sw_striped_profile_16(profile, text, 2, 2).score for text in texts]
 
     steps = thesis.steps_of([corpus[500]]), thesis.steps_of(corpus)
-    assert striped() == scores_by_shift(*steps)[:, 0].tolist()
+    # The striped kernel errs where opening a gap costs no more than going on, so the plain one is the reference.
+    assert scores_by_shift(*steps)[:, 0].tolist() == [
+        parasail.sw(texts[500], text, 2, 2, matrix).score for text in texts
+    ]
     show(
         "Smith-Waterman in Nottingham, 12 transpositions",
         best(lambda: scores_by_shift(*steps)),

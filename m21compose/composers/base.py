@@ -152,14 +152,18 @@ class Composer(BaseEstimator):
         random = generator(self.random_state if random_state is None else random_state)
         drafts: list[Draft] = []
         for attempt in range(_ROUNDS + n // _BATCH):
-            plans = [steering.plan(random) for _ in range(min((n - len(drafts)) * 11 // 10, _BATCH))]
+            plans = [steering.plan(random) for _ in range(min((n - len(drafts)) * 12 // 10, _BATCH))]
             for plan, steps in zip(
                 plans, self._write(plans, max(float(temperature), 1e-3), ceiling, random), strict=True
             ):
-                if steps is not None and (draft := _finished(plan, steps, ceiling, steering.top_only)):
+                if (
+                    steps is not None
+                    and len(drafts) < n
+                    and (draft := _finished(plan, steps, ceiling, steering.top_only))
+                ):
                     # A piece that strays so far as to be heard in another key is drawn again, while there is time.
                     choosy = attempt < _CHOOSY + n // _BATCH and steering.source is None
-                    if len(drafts) < n and (not choosy or draft.piece.key == plan.key):
+                    if not choosy or draft.piece.key == plan.key:
                         drafts.append(draft)
             if len(drafts) == n:
                 return drafts

@@ -13,6 +13,16 @@ _TUNE = (55, 86)
 
 
 @leaf
+def compass(texture: int, demand: Any, rank: int) -> tuple[int, int]:
+    """The lowest and highest pitch that are worth asking ``may_sound`` about."""
+    if demand.orders & HOLD or texture != CHORALE:
+        return 0, 127
+    if rank == 3 and demand.top >= 0:
+        return demand.top, demand.top
+    return RANGES[rank] if rank < 4 else (1, 0)
+
+
+@leaf
 def makes_parallels(before: Any, notes: Any, rank: int, pitch: int) -> bool:
     """Whether a voice would move in fifths or octaves with one below it."""
     if before[rank] < 0 or pitch == before[rank]:

@@ -5,7 +5,7 @@ struck or held, written or sounded from a chord symbol. Two voices in unison are
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..core.grid import filled_cells
 from ..core.notes import NOTE, Role, Table, exact
 from ..core.piece import Piece
+from ..kernels import kernel
 
 CHORD, HELD_CHORD, STRUCK, HELD = range(4)
 """The kinds. The low bit says that a note is held."""
@@ -94,24 +95,34 @@ def texture_of(piece: Piece) -> int:
 
 def notes_of(steps: Steps, grid: float, texture: int) -> Table:
     """The notes, without spelling or address. A chord symbol sounds until the next."""
-    rows: list[list[int]] = []
-    ringing: dict[tuple[int, int, int], list[int]] = {}
-    for step, (pitches, kinds) in enumerate(zip(steps.pitches.tolist(), steps.kinds.tolist(), strict=True)):
-        before, ringing = ringing, {}
-        if not any(0 <= kind < STRUCK for kind in kinds):
-            ringing = {name: row for name, row in before.items() if name[2]}
-        for rank, (pitch, kind) in enumerate(zip(pitches[: pitches.index(NONE)], kinds, strict=False)):
-            role = int(kind < STRUCK)
-            name = (pitch, 3 - rank if texture == CHORALE else role, role)
-            if name not in ringing:
-                ringing[name] = before[name] if kind & 1 and name in before else [step, step, *name]
-                if ringing[name][0] == step:
-                    rows.append(ringing[name])
-        for row in ringing.values():
-            row[1] = step + 1
-    first, after, keys, voices, roles = np.array(rows, np.int64).reshape(-1, 5).T
-    notes = np.zeros(len(rows), NOTE)
+    first, after, keys, voices, roles = _rows(*steps, texture).T
+    notes = np.zeros(len(first), NOTE)
     notes["onset"], notes["duration"] = exact(first * grid), exact((after - first) * grid)
     notes["pitch"], notes["voice"], notes["role"] = keys, voices, roles
     notes["part"] = voices if texture == CHORALE else 0
     return notes
+
+
+@kernel
+def _rows(pitches: Any, kinds: Any, texture: int) -> Any:
+    """Each note's first step, the step after it, its pitch, its voice and its role."""
+    rows, count = np.empty((pitches.size, 5), np.int64), 0
+    latest = np.full((4, 2, 128), NONE)
+    for step in range(len(pitches)):
+        has_chord = False
+        for rank in range(pitches.shape[1]):
+            pitch, kind = pitches[step, rank], kinds[step, rank]
+            if pitch < 0:
+                break
+            role = int(kind < STRUCK)
+            voice, has_chord = max(3 - rank, 0) if texture == CHORALE else role, has_chord or role == 1
+            row = latest[voice, role, pitch]
+            if row >= 0 and (rows[row, 1] > step or (rows[row, 1] == step and kind & 1)):
+                rows[row, 1] = step + 1
+            else:
+                rows[count], latest[voice, role, pitch] = (step, step + 1, np.int64(pitch), voice, role), count
+                count += 1
+        for row in latest[1, 1, : 0 if has_chord or texture != LEAD_SHEET else 128]:
+            if row >= 0 and rows[row, 1] == step:
+                rows[row, 1] += 1
+    return rows[:count]

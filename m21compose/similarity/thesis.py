@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.piece import Piece
-from ..kernels import kernel
+from ..kernels import kernel, on_threads
 from .lines import mixed
 
 BAND = (0.3, 0.5)
 """The range of D in which the thesis accepts a piece."""
 SILENCE = 12
+_AT_ONCE = 130
 u8 = np.uint64
 
 
@@ -65,10 +66,13 @@ def r_and_d(query: Steps, others: Steps, *, first_note: bool = False) -> NDArray
     """Rows of R and D between one piece and each of the others."""
     order = np.argsort(query.shapes, kind="stable")
     bounds = np.searchsorted(query.shapes[order], np.arange(len(query.vocabulary) + 2))
-    counts = _best_shifts(
-        query.heights, order, bounds, others.starts, query.shapes_in(others), others.heights,
-        only_shifts(query, others, first_note),
-    )  # fmt: skip
+    shapes, only = query.shapes_in(others), only_shifts(query, others, first_note)
+
+    def count(first: int) -> NDArray[np.int64]:
+        starts = others.starts[first : first + _AT_ONCE + 1]
+        return _best_shifts(query.heights, order, bounds, starts, shapes, others.heights, only[first:])
+
+    counts = np.vstack(on_threads(count, range(0, len(only), _AT_ONCE)))
     return counts / (np.minimum(len(query.shapes), np.diff(others.starts))[:, None] * np.array([1, 2]))
 
 

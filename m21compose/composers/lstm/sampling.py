@@ -10,8 +10,8 @@ from ...core.notes import Table
 from ...kernels import kernel
 from ..copying import Ceiling, run_key
 from ..plan import ANY, DEMAND, GIVEN, HOLD, OPEN, Plan
-from ..rules import may_end, may_sound
-from ..steps import FREE, HELD, NONE, STRUCK, Steps
+from ..rules import compass, may_end, may_sound
+from ..steps import FREE, HELD, LEAD_SHEET, NONE, STRUCK, Steps
 from .features import (
     HARMONISING,
     HIDDEN,
@@ -34,6 +34,7 @@ _FORCED = 0.003
 """A step is taken back when the rules leave it less of the model's probability than this."""
 _UNLIKELY = -4.0
 """A note so many nats behind the likeliest is never drawn: that is where a model's wrong notes lie."""
+_SPARE = 10
 _QUALMS, _SETBACKS = 12, 400
 """How often one piece may go back for a forced step, and for any cause."""
 
@@ -59,7 +60,11 @@ def write(
     writers["step"], ends = tape.starts[:-1], tape.starts[1:]
     states = torch.zeros(2, network.lstm.num_layers, len(demands) + 1, network.lstm.hidden_size)
     speller = _Speller(network, tape, pitch_range, np.array(chords), temperature, random)
+    turns_left = 9 * max(map(len, plans)) // 8
     while len(rows := np.flatnonzero((writers["step"] < ends) & (writers["setbacks"] < _SETBACKS))):
+        # A few pieces that keep going back would hold up the batch for as long again, and spares were drawn.
+        if (turns_left := turns_left - 1) < 0 and len(rows) < len(plans) // _SPARE:
+            break
         steps = writers["step"][rows]
         described = torch.from_numpy(_describe_steps(*tape[:3], steps, shown[steps]))
         before = states[:, :, np.where(tape.context["since_start"][steps] > 0, steps, 0)]
@@ -151,8 +156,9 @@ def _offer(
         step, own, own_kinds, demand = steps[row], notes[row], note_kinds[row], demands[row]
         last, last_kinds = earlier(pitches, context, step, 1, silence), earlier(kinds, context, step, 1, silence)
         texture = context[step].texture
-        for pitch in range(own[rank - 1] if rank else low, high + 1):
-            for kind in range(4):
+        lowest, highest = compass(texture, demand, rank)
+        for pitch in range(max(own[rank - 1] if rank else low, lowest), min(high, highest) + 1):
+            for kind in range(0 if texture == LEAD_SHEET else STRUCK, 4):
                 if possible(last, last_kinds, own, own_kinds, rank, context[step].roll, pitch, kind) and may_sound(
                     texture, demand, last, last_kinds, own, own_kinds, rank, pitch, kind, chords
                 ):

@@ -10,7 +10,7 @@ from ...core.piece import Piece
 from ...kernels import bit_count, kernel, leaf
 from ..copying import Ceiling, run_key
 from ..plan import ANY, GIVEN, HOLD, NEW_CHORD, NO_CHORD, STRIKE, Plan
-from ..rules import RANGES, may_end, may_sound
+from ..rules import compass, may_end, may_sound
 from ..steps import (
     CHORALE,
     CHORD,
@@ -161,10 +161,8 @@ def _ways(
     while rank >= 0 and count < limit:
         notes[rank] = kinds[rank] = NONE
         low, high = notes[rank - 1] if rank else _LOWEST, notes[rank - 1] + 16 if rank and texture == FREE else _HIGHEST
-        if pins[rank] >= 0 or (texture == CHORALE and rank == 3 and demand.top >= 0):
-            low = high = max(pins[rank], demand.top if texture == CHORALE and rank == 3 else NONE)
-        elif texture == CHORALE:
-            low, high = RANGES[rank] if rank < 4 else (1, 0)
+        lowest, highest = compass(texture, demand, rank)
+        low, high = (pins[rank], pins[rank]) if pins[rank] >= 0 else (max(low, lowest), min(high, highest))
         if choices[rank] == NONE:
             planned = texture == CHORALE or (not rank or kinds[rank - 1] < STRUCK) == (attack & REST != 0)
             if (
