@@ -17,6 +17,7 @@ from .lines import Lines, figures
 _REACH = 7
 """A link skips fewer events than this."""
 _BEAM = 6
+_EFFORT = 2000
 _DROP = 14.0
 """An extension stops once it has fallen this many bits below its best."""
 _DEAD = -1e9
@@ -85,22 +86,26 @@ def find_chains(
     per_note: int = 12,
     seed_share: float = 0.55,
     strictness: float = 1.0,
-    without: NDArray[np.int64] | None = None,
+    effort: int = _EFFORT,
+    without: int | None = None,
     starts: NDArray[np.bool_] | None = None,
 ) -> list[Chain]:
     """Chains of at least ``least`` bits, strongest first, grown from the best ``per_note`` seeds at each event.
 
-    A seed must hold ``seed_share`` of those bits by itself. ``without`` names sources to leave out, and
-    ``starts`` the only events at which to look for seeds.
+    A seed must hold ``seed_share`` of those bits by itself. ``without`` is a source to leave out, and
+    ``starts`` the only events at which to look for seeds. The rarest figures are followed up first, to at most
+    ``effort`` places for each event, so that the work does not grow with the corpus.
     """
     keys = seed_keys(line, targets.seed_length)
-    allowed = np.ones(len(targets.starts) - 1, dtype=bool)
-    allowed[without if without is not None else []] = False
     ours = scored(line, bits)
     hits = np.searchsorted(targets.keys, keys), np.searchsorted(targets.keys, keys, side="right")
     if starts is not None:
         hits[1][~starts] = 0
-    seeds = _seeds(ours, targets.events, targets.starts, targets.order, *hits, allowed, per_note, least * seed_share)
+    counts = np.maximum(hits[1] - hits[0], 0)
+    rarest = np.argsort(counts, kind="stable")
+    hits[1][rarest[1:][np.cumsum(counts[rarest])[1:] > effort * max(len(keys), 100)]] = 0
+    barred = -1 if without is None else without
+    seeds = _seeds(ours, targets.events, targets.starts, targets.order, *hits, barred, per_note, least * seed_share)
     seeds = seeds[np.argsort(-seeds[:, 0], kind="stable")]
     heads, links = _grow(ours, targets.events, targets.starts, seeds, least, strictness, np.empty(64, LINK))
     heads = heads[np.argsort(-heads[:, 0], kind="stable")]
@@ -134,7 +139,7 @@ def _link(ours: Any, theirs: Any, i0: int, j0: int, i1: int, j1: int, scale: flo
 
 @kernel
 def _seeds(
-    ours: Any, theirs: Any, starts: Any, order: Any, low: Any, high: Any, allowed: Any, per_note: int, least: float
+    ours: Any, theirs: Any, starts: Any, order: Any, low: Any, high: Any, barred: int, per_note: int, least: float
 ) -> Any:
     """Rows of bits, source, our event, their event and scale: the middles of the best runs of equal intervals."""
     seeds = np.zeros((len(ours), per_note, 5))
@@ -157,7 +162,7 @@ def _seeds(
             if not run or bits < least or bits <= seeds[i, weakest, 0]:
                 continue
             source = np.searchsorted(starts, j, side="right") - 1
-            if allowed[source]:
+            if source != barred:
                 ratio = (theirs[j].onset - theirs[j - run].onset) / (ours[i].onset - ours[i - run].onset)
                 seeds[i, weakest] = bits, float(source), float(i - run // 2), float(j - run // 2), _scale(ratio)
                 weakest = int(seeds[i, :, 0].argmin())

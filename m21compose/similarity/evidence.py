@@ -1,7 +1,7 @@
 """What a corpus explains of one line: its passages, and the three figures that the verdict rests on."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,22 +46,28 @@ class Evidence:
     chains: list[Chain]
 
     @classmethod
-    def of(cls, index: Index, events: Table, *, member: int | None = None, repeats: bool = True) -> "Evidence":
+    def of(
+        cls, index: Index, events: Table, *, member: int | None = None, repeats: bool = True, **search: Any
+    ) -> "Evidence":
         """``member`` is the line's own place in the corpus, where it is to be held against the others.
 
         Without ``repeats``, no search starts in music that the line has had before.
         """
         line = Lines.joining([events])
-        own = None if member is None else np.array([member])
-        bits = index.idiom.bits(line) if own is None else index.bits[slice(*index.lines.starts[own[0] : own[0] + 2])]
+        bits = index.idiom.bits(line) if member is None else index.bits[slice(*index.lines.starts[member : member + 2])]
         # A very short piece may hold fewer bits than chance can reach, and still be another's whole.
         least = min(index.chance, max(0.5 * float(bits[:, :2].clip(max=3).sum()), 8))
         starts = None if repeats else fresh_events(line)
-        return cls(index, line, bits, find_chains(line, bits, index.targets, least=least, without=own, starts=starts))
+        return cls(
+            index,
+            line,
+            bits,
+            find_chains(line, bits, index.targets, least=least, without=member, starts=starts, **search),
+        )
 
     def whole_copy(self) -> Chain | None:
         """A chain that is nearly all of our line, and nearly all of its source's."""
-        lengths = np.diff(self.index.lines.starts)
+        lengths = self.index.lengths
         return next(
             (chain for chain in self.chains if len(chain.links) >= _WHOLE * max(len(self.bits), lengths[chain.source])),
             None,
@@ -69,7 +75,7 @@ class Evidence:
 
     def shares(self) -> dict[int, tuple[float, float]]:
         """For each source, the share of our line and of its own that strong passages cover."""
-        lengths = np.diff(self.index.lines.starts)
+        lengths = self.index.lengths
         covered: dict[int, tuple[NDArray[np.bool_], NDArray[np.bool_]]] = {}
         for chain in self.chains:
             if chain.bits - chain.links["chord_bits"].sum() >= self.index.chance + 12:
@@ -95,7 +101,7 @@ class Evidence:
             least=0.7 * bits,
             per_note=max(2000 // notes, 4),
             seed_share=min(0.5, self.index.chance / max(bits, 1)),
-            without=None if member is None else np.array([member]),
+            without=member,
         )
         return {chain.source for chain in found if len(chain.links) >= 0.9 * notes}
 

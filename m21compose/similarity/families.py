@@ -12,6 +12,8 @@ from .index import Index
 from .search import for_each
 
 _DUPLICATE_SHARE = 0.97
+_EFFORT = 60
+"""Variants share many figures, some of which are rare, so a short search finds them."""
 
 
 class Kinship(NamedTuple):
@@ -37,7 +39,7 @@ def kinships(index: Index) -> list[Kinship]:
     """Each piece is searched for through the index, so the work is not quadratic."""
 
     def kin(place: int) -> list[tuple[float, ...]]:
-        evidence = Evidence.of(index, index.lines.line(place), member=place)
+        evidence = Evidence.of(index, index.lines.line(place), member=place, per_note=4, effort=_EFFORT)
         shares = evidence.shares()
         if (whole := evidence.whole_copy()) and whole.source not in shares:
             shares[whole.source] = (len(whole.links) / len(evidence.bits),) * 2

@@ -14,6 +14,7 @@ from ..storage import progress, recall, remember
 from .chains import Targets
 from .idiom import Idiom
 from .lines import Lines, checked_view, line_of
+from .thesis import Steps, steps_of
 from .whole import Profiles, profiles
 
 _WORTH_CACHING = 50
@@ -55,8 +56,17 @@ class Index:
         return Lines(*self.kept("lines", build))
 
     @cached_property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.lines.starts)
+
+    @cached_property
     def profiles(self) -> Profiles:
         return Profiles(*self.kept("profiles", lambda: profiles(self.lines)))
+
+    @cached_property
+    def steps(self) -> Steps:
+        """For the thesis's measures, which alone depend on the grid."""
+        return Steps(*self.kept(f"steps-{self.corpus.grid:.6f}", lambda: steps_of(self.corpus)))
 
     @cached_property
     def idiom(self) -> Idiom:

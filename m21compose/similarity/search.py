@@ -33,7 +33,7 @@ def values(corpus: Corpus, piece: Piece, measure: str, view: str, *, first_note:
         return likeness(query, 0, Index.of(corpus, view).profiles, np.arange(len(corpus)), view)
     if measure == "accuracy":
         return np.array([thesis.accuracy(piece, other) for other in corpus])
-    steps = thesis.steps_of([piece]), corpus.derived("steps", lambda: thesis.steps_of(corpus))
+    steps = thesis.steps_of([piece]), Index.of(corpus, "auto").steps
     if measure == "smith_waterman":
         return smith_waterman(*steps, first_note=first_note)
     return thesis.r_and_d(*steps, first_note=first_note)[:, "RD".index(measure)]
@@ -51,7 +51,7 @@ def nearest(corpus: Corpus, piece: Piece, k: int, measure: str, view: str, first
 
 def nearest_quickly(index: Index, line: Lines, k: int, certain: Iterable[int], member: int | None) -> list[Match]:
     """By ``alignment``, among the ``certain`` pieces and as many as time allows of those that share most figures."""
-    targets, lengths = index.targets, np.diff(index.lines.starts)
+    targets, lengths = index.targets, index.lengths
     keys = np.unique(seed_keys(line, targets.seed_length))
     shared = np.zeros(len(lengths))
     for low, high in zip(

@@ -117,7 +117,7 @@ def _longest_run(evidence: Evidence, member: int | None) -> Run:
         index.targets,
         least=4,
         per_note=2,
-        without=None if member is None else np.array([member]),
+        without=member,
     )
     best = Run()
     for chain in chains:
