@@ -38,7 +38,7 @@ def write_file(path: PathLike, content: bytes | str) -> Path:
     draft = path.parent / f".{secrets.token_hex(8)}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
         draft.replace(path)
     except OSError as error:
         raise M21ComposeError(f"cannot write {path}: {one_line(error)}") from error

@@ -148,3 +148,9 @@ def test_a_wrong_format_or_option_writes_nothing(passion, tmp_path, name, option
     with pytest.raises(mc.M21ComposeError):
         passion.write(tmp_path / name, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_control_characters_in_names_do_no_harm(awkward, tmp_path):
+    pair = mc.compare(replace(awkward.a, id="caf\udce9\x01.abc", title="Air\x00\x0b"), awkward.b)
+    for suffix in ("svg", "musicxml", "json", "csv", "html"):
+        assert "Air" in pair.write(tmp_path / f"pair.{suffix}", title="Air\x07").read_text("utf-8")

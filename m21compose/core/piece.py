@@ -25,6 +25,7 @@ from .grid import checked_grid, filled_cells, step_spans
 from .keys import Key, estimate_key
 from .notes import EPSILON, NOTE, Role, Table, addressed, bar_at, beat_length, exact, place_in_bar, plain_bars
 from .pitch import spell_near
+from .wording import printable
 
 if TYPE_CHECKING:
     from music21.stream import Score
@@ -78,6 +79,7 @@ class Piece:
     def __post_init__(self) -> None:
         self.notes.flags.writeable = False
         self.bars.flags.writeable = False
+        object.__setattr__(self, "title", printable(self.title))
 
     def __repr__(self) -> str:
         return f"<Piece {self.id} {self.title!r}: {len(self.notes)} notes, {len(self)} steps>"
@@ -105,7 +107,7 @@ class Piece:
     @property
     def name(self) -> str:
         """The title and the id, for people to read. Of a file's path, only the last part is given."""
-        id = re.sub(r"^.*/(?=[^/]+\.[A-Za-z]{3,8}(#\d+)?$)", "", self.id)
+        id = re.sub(r"^.*/(?=[^/]+\.[A-Za-z]{3,8}(#\d+)?$)", "", printable(self.id))
         return self.title if self.title == id else f"{self.title} ({id})"
 
     @cached_property

@@ -32,3 +32,12 @@ def letter(place: int) -> str:
     ('a', 'z', 'aa')
     """
     return (letter(place // 26 - 1) if place >= 26 else "") + chr(ord("a") + place % 26)
+
+
+def printable(text: str) -> str:
+    """On one line, and without the control characters and broken letters that XML cannot hold.
+
+    >>> printable("Air\\x00 and\\n  Jig")
+    'Air and Jig'
+    """
+    return text if text.isprintable() else "".join(filter(str.isprintable, " ".join(text.split())))

@@ -15,6 +15,7 @@ from ..core.errors import M21ComposeError
 from ..core.grid import on_grid, written_onsets
 from ..core.keys import MODES
 from ..core.piece import Piece
+from ..core.wording import printable
 from .manifests import manifests
 from .sources import Skipped, Source, chordify
 
@@ -39,7 +40,7 @@ class Corpus(Sequence[Piece]):
     ) -> None:
         self._pieces = tuple(piece.on_grid(grid) for piece in pieces)
         self.grid = grid
-        self.name = name
+        self.name = printable(name)
         self.chord_symbols = chord_symbols
         self.skipped = list(skipped)
         self.sources = tuple(sources)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..core.errors import M21ComposeError, number
 from ..core.piece import Piece
+from ..core.wording import printable
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#332288", "#997700")
 """Four of Okabe and Ito's and two of Paul Tol's, all chosen for colour-blind readers."""
@@ -67,6 +68,8 @@ class Options:
     dpi: float = 200
 
     def __post_init__(self) -> None:
+        if self.title is not None:
+            object.__setattr__(self, "title", printable(str(self.title)))
         if self.layout not in LAYOUTS:
             raise M21ComposeError(f"layout must be one of {', '.join(LAYOUTS)}, not {self.layout!r}")
         if self.page is not None and str(self.page).lower().removesuffix("-landscape") not in PAGES:

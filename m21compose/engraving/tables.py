@@ -21,7 +21,7 @@ def csv_bytes(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> byte
 
     text = io.StringIO()
     csv.writer(text).writerows([columns, *([inert(row[name]) for name in columns] for row in rows)])
-    return text.getvalue().encode("utf-8-sig")
+    return text.getvalue().encode("utf-8-sig", "replace")
 
 
 def latex_text(heading: Sequence[str], rows: Sequence[Sequence[Any]], caption: str) -> str:

@@ -17,6 +17,7 @@ from ..core import limits
 from ..core.chord_symbols import ChordSymbol, parse_symbol
 from ..core.errors import ReadError
 from ..core.pitch import letter_and_alter
+from ..core.wording import printable
 from .abc_barlines import restore_barlines
 from .musicxml import PRINTED_ONLY, SECTION, Element, parse_xml
 from .sheet import sign_in_words
@@ -208,7 +209,7 @@ class _Body:
         if symbol or text.strip().upper() in ("N.C.", "NC", "N.C"):
             return self._stand_in(harmony_element(symbol))
         shown = etree.Element("words", {PRINTED_ONLY: "yes"})
-        shown.text = "".join(filter(str.isprintable, _unescape(words)))
+        shown.text = printable(_unescape(words))
         return self._stand_in(direction_element(shown)) if words.strip() else ""
 
     def _place_jumps(self, at: int, keep: str = "") -> None:

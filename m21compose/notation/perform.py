@@ -10,6 +10,7 @@ from ..core.errors import ReadError
 from ..core.grid import default_grid
 from ..core.notes import BAR, EPSILON, NOTE, Role, Table, addressed, exact, in_order, ticks
 from ..core.piece import Piece
+from ..core.wording import printable
 from .repeats import playing_order
 from .sheet import Notehead, Sheet, Staff
 
@@ -22,8 +23,8 @@ def perform(sheet: Sheet, origin: Any = None) -> Piece:
     notes = in_order(np.concatenate([notes, accompaniment]))
     if not len(notes):
         raise ReadError("it holds no notes")
-    parts = tuple(staff.name for staff in sheet.staves)
-    title = "".join(filter(str.isprintable, " ".join(sheet.title.split())))
+    parts = tuple(printable(staff.name) for staff in sheet.staves)
+    title = printable(" ".join(sheet.title.split()))
     return Piece(title, title, notes, bars, default_grid([notes]), parts, origin)
 
 
