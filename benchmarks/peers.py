@@ -210,7 +210,7 @@ def sampling() -> None:
 
 def annealing() -> None:
     from m21compose.composers.mrf import annealing as sampler
-    from m21compose.composers.mrf.composer import frame
+    from m21compose.composers.mrf.drawing import frame
     from m21compose.composers.mrf.features import turned
     from m21compose.composers.mrf.rhythm import draw_rhythm
     from m21compose.composers.steering import Steering
@@ -218,7 +218,7 @@ def annealing() -> None:
     model, random = ready_model("mrf", mc.load_corpus("chorales")), np.random.default_rng(0)
     plan = Steering(model.style_, metre="4/4").plan(random)
     lattice, runs, _ = frame(plan, draw_rhythm(model.rhythm_, plan, random))
-    placements, chords = sampler.Placements.of(model.terms_), np.array(model.chords_["0"], np.int32)
+    placements, chords = sampler.Placements.of(model.terms_), np.array(model.vocabularies_["0"].chords, np.int32)
     ours = best(lambda: sampler.anneal(placements, lattice, runs, sampler.schedule(0.9), random, chords))
     rows = [
         (turned.py_func(term.feature.masks(), turn), term.weight)

@@ -6,7 +6,7 @@ import planting
 import pytest
 from figure_checks import SVG, check_figure
 from lxml import etree
-from music21 import corpus
+from music21 import corpus, note, stream
 from tunes import AIR, CASES, JIG, JIG_FIELDS
 
 import m21compose as mc
@@ -148,3 +148,10 @@ def test_our_notation_stands_in_when_verovio_fails_on_the_files(passion, tmp_pat
 def test_a_long_title_is_wrapped(passion, tmp_path):
     pair = mc.compare(replace(passion.a, title="A very long title " * 12), passion.b)
     assert len(drawn(pair, tmp_path).find(".//*[@class='title']")) > 1
+
+
+def test_a_rhythm_that_no_note_value_shows_is_rounded(tmp_path):
+    played = stream.Stream()
+    for onset, pitch, length in ((0, 60, 1 / 3), (1 / 3, 64, 5.2), (0.7, 36, 0.11)):
+        played.insert(onset, note.Note(pitch, quarterLength=length))
+    assert {*mc.chordify(mc.write_score(played, tmp_path / "played.musicxml")).notes["pitch"]} == {36, 60, 64}

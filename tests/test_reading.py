@@ -166,3 +166,8 @@ def test_the_rolls_keep_their_splits(data):
         "valid": 76,
         "test": 77,
     }
+
+
+def test_kern_is_at_sounding_pitch_whatever_the_instrument(tmp_path):
+    (path := tmp_path / "clarinet.krn").write_text("**kern\n*ITrd1c2\n*M2/4\n=1\n2c\n==\n*-\n")
+    assert plain(mc.chordify(path)) == [(0, 2, 60)]

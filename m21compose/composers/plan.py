@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.chord_symbols import LOWEST_BASS
 from ..core.grid import step_spans
 from ..core.keys import Key
-from ..core.notes import EPSILON, NOTE, Role, Table, addressed, beat_length
+from ..core.notes import EPSILON, NOTE, Role, Table, addressed, bar_at, beat_length
 from ..core.piece import Piece
 from .spelling import spelt
 from .steps import CHORALE, FREE, LEAD_SHEET, MELODY, STRUCK, Steps, notes_of, steps_of
@@ -22,6 +23,7 @@ STRIKE, HOLD, NO_CHORD, NEW_CHORD, GIVEN, TRIAD = (1 << bit for bit in range(6))
 DEMAND = np.dtype([
     ("orders", "i4"),
     ("same_as", "i4"),  # the earlier step that this one repeats, or -1
+    ("unlike", "i4"),  # how many steps back lies a note of the top line that this step must not repeat, or 0
     ("top", "i4"), ("top_kind", "i4"),
     # The pitch classes that each voice may take, and those of which one must sound, as bits from C.
     ("bass_tones", "i4"), ("inner_tones", "i4"), ("top_tones", "i4"), ("needed", "i4"),
@@ -113,6 +115,11 @@ class Plan:
                 step["bass_tones"] = self.tones(7)
                 step["inner_tones"] = step["top_tones"] = self.tones(7, 11, 2, 5, 0, 3 if minor else 4)
 
+    def approach(self, onset: int, beat: int) -> None:
+        """Demand a lead sheet's dominant chord in the beat before a step."""
+        for step in self.demands[max(onset - beat, 0) : onset]:
+            step["bass_tones"], step["inner_tones"] = self.tones(7), self.tones(7, 11, 2, 5)
+
     def realise(self, steps: Steps, id: str, title: str) -> Piece:
         """The finished Piece, with the user's own notes in place of their copies on the grid."""
         notes = notes_of(steps, self.grid, self.texture)
@@ -130,6 +137,7 @@ class Plan:
         if self.fermatas:
             notes["fermata"] = np.isin(after, [end for _, end in self.cadences]) & np.isin(notes["part"], (0, 3))
         notes = notes[keep]
+        notes = notes[~_restated(notes, self.bars)]
         notes["spelling"] = spelt(notes, self.key)
         notes = np.concatenate([notes, self.supplied])
         if self.texture == LEAD_SHEET:
@@ -187,6 +195,16 @@ def written_out(bars: Table) -> Table:
     bars["written"], bars["pass"] = np.arange(len(bars)), 1
     bars["number"] = np.cumsum(bars["lead"] == 0)
     return bars
+
+
+def _restated(notes: Table, bars: Table) -> NDArray[np.bool_]:
+    """The notes of a chord symbol that only repeats the one before it in its bar."""
+    rows = np.flatnonzero(notes["role"] == Role.CHORD_SYMBOL.value)
+    onsets, which = np.unique(notes["onset"][rows], return_inverse=True)
+    chords = np.bincount(which, 2.0 ** (notes["pitch"][rows] - LOWEST_BASS))
+    restated = np.zeros(len(notes), dtype=bool)
+    restated[rows] = ((np.diff(chords, prepend=-1) == 0) & (np.diff(bar_at(bars, onsets), prepend=-1) == 0))[which]
+    return restated
 
 
 def _hold_chords(notes: Table, end: float) -> None:

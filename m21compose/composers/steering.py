@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.errors import M21ComposeError, whole_number
 from ..core.keys import MODES, Key, parse_key
-from ..core.notes import EPSILON, Table, bar_at, exact, plain_bars
+from ..core.notes import EPSILON, Table, bar_at, beat_length, exact, plain_bars
 from ..core.piece import Piece
 from ..core.pitch import spell_near
 from .forms import STRAIN, Form, Style, cadences
@@ -177,11 +177,18 @@ class Steering:
             plan.pause(onset, end)
             if end == len(plan) or not plan.fermatas:
                 plan.close(onset)
+            if form.texture == LEAD_SHEET and key.mode == "major" and onset - bar >= heard and bars > 2:
+                # The tonic comes with the last note or, as often, with the last bar.
+                arrival = onset - (onset - pickup) % bar * (random.random() < 0.5)
+                plan.approach(arrival, max(round(float(beat_length(*time)) / grid), 1))
         start = 0
         for length in strains:
             orders[start : start + pickup] |= NO_CHORD
             orders[start + pickup] |= NEW_CHORD
             orders[start] |= STRIKE
+            if times > 1 and length > 4:
+                # After a repeat, a model that remembers would gladly play the same strain a third time.
+                plan.demands["unlike"][start + pickup + np.array([0, 2]) * bar] = start
             plan.demands["same_as"][start + length * bar : start + times * length * bar] = np.arange(
                 start, start + (times - 1) * length * bar
             )

@@ -56,6 +56,11 @@ class Steps(NamedTuple):
         return self.pitches[rows, highest], self.kinds[rows, highest]
 
 
+def pitch_classes(pitches: NDArray[Any], counted: Any = True) -> NDArray[np.int64]:
+    """For each row of pitches, those that are ``counted`` as bits from C."""
+    return np.bitwise_or.reduce(np.where((pitches >= 0) & counted, 1 << pitches.astype(np.int64) % 12, 0), axis=1)
+
+
 def is_roll(piece: Piece) -> bool:
     """A piano roll has no parts, and says nothing of voices or of which notes are struck again."""
     return not piece.parts

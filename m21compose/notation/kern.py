@@ -22,6 +22,8 @@ def kern_lines(text: str) -> list[str]:
         raise ReadError("it is cut short: the spines do not end with *-")
     limits.refuse_above(len(lines), 2 * limits.NOTES, "lines")
     music = [re.sub(r"\s*\t\s*", "\t", line) for line in lines[start : ends[0] + 1]]
+    # Kern is at sounding pitch already, and lytk would transpose an instrument's part once more.
+    music = [re.sub(r"\*ITrd\S+", "*", line) if line.startswith("*") else line for line in music]
     return _bar_sections([line for line in music if not line.startswith("!")])
 
 

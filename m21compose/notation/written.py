@@ -1,10 +1,11 @@
 """A Piece's notation as MusicXML, with the way from each performed note to its noteheads."""
 
+import contextlib
 import copy
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,37 +78,52 @@ def _notated(piece: Piece, _identity: int) -> Written:
 
 
 def _written(piece: Piece, own: bool) -> Written:
-    for score, measures, is_own in _notations(piece, own):
-        try:
-            with as_read_error():
+    for shown, notate, measures, is_own in _notations(piece, own):
+        with contextlib.suppress(M21ComposeError), as_read_error():
+            if (score := notate()) is not None:
                 mend(score)
-                if (heads := _heads(piece, score, measures)) is not None:
+                if (heads := _heads(shown, score, measures)) is not None:
                     return Written(piece, score, measures, heads, is_own)
-        except M21ComposeError:
-            continue
     raise M21ComposeError(f"{piece.id}: its rhythm cannot be notated")
 
 
-def _notations(piece: Piece, own: bool) -> Iterator[tuple[Element, NDArray[np.int32], bool]]:
-    if own and (score := _own_notation(piece)) is not None:
-        yield score, piece.bars["written"], True
+def _notations(piece: Piece, own: bool) -> Iterator[tuple[Piece, Callable[[], Element], NDArray[np.int32], bool]]:
+    """From the most faithful way to the least: the notes shown, how to write them, and each bar's measure."""
+    if own:
+        yield piece, partial(_own_notation, piece), piece.bars["written"], True
+    if has_plain_repeats(piece.bars):
+        yield piece, partial(_our_notation, piece, True), piece.bars["written"], False
+    for shown in (piece, _rounded(piece)):
+        yield shown, partial(_our_notation, shown, False), np.arange(len(piece.bars), dtype=np.int32), False
+
+
+def _our_notation(piece: Piece, repeats: bool) -> Element:
     from .notate import notate
 
-    if has_plain_repeats(piece.bars):
-        yield stream_to_musicxml(notate(piece, repeats=True), finished=True), piece.bars["written"], False
-    yield stream_to_musicxml(notate(piece), finished=True), np.arange(len(piece.bars), dtype=np.int32), False
+    return stream_to_musicxml(notate(piece, repeats=repeats), finished=True)
+
+
+def _rounded(piece: Piece) -> Piece:
+    """To thirty-second notes, for times that no note value can show. The notes keep their rows."""
+    notes, bars = piece.notes.copy(), piece.bars.copy()
+    bars["length"], bars["lead"] = np.ceil(bars["length"] * 8 - EPSILON) / 8, np.floor(bars["lead"] * 8 + EPSILON) / 8
+    bars["onset"] = np.cumsum(bars["length"]) - bars["length"]
+    barlines = [np.append(table["onset"], table["onset"][-1] + table["length"][-1]) for table in (piece.bars, bars)]
+    starts, ends = (
+        np.round(np.interp(times, barlines[0], barlines[1]) * 8) / 8
+        for times in (notes["onset"], notes["onset"] + notes["duration"])
+    )
+    notes["onset"] = np.minimum(starts, barlines[1][-1] - 1 / 8)
+    notes["duration"] = np.maximum(ends - notes["onset"], 1 / 8)
+    return replace(piece, notes=notes, bars=bars)
 
 
 def _own_notation(piece: Piece) -> Element:
     notation = piece.origin
-    try:
-        if isinstance(notation, FileOrigin):
-            path = Path(notation.path)
-            with as_read_error():
-                notation = parsers(file_bytes(path), path.suffix)[notation.place][1]().notation
-        return notation if notation is None or etree.iselement(notation) else stream_to_musicxml(notation)
-    except M21ComposeError:
-        return None  # The file has moved or changed since it was read.
+    if isinstance(notation, FileOrigin):
+        path = Path(notation.path)
+        notation = parsers(file_bytes(path), path.suffix)[notation.place][1]().notation
+    return notation if notation is None or etree.iselement(notation) else stream_to_musicxml(notation)
 
 
 def _heads(piece: Piece, score: Element, measures: NDArray[np.int32]) -> dict[int, list[Head]] | None:

@@ -66,6 +66,8 @@ def write(
         if (turns_left := turns_left - 1) < 0 and len(rows) < len(plans) // _SPARE:
             break
         steps = writers["step"][rows]
+        fresh = steps[demands["unlike"][steps] > 0]
+        demands["top_tones"][fresh] = ANY ^ 1 << tape.context["tune"][fresh - demands["unlike"][fresh]] // 2 % 12
         described = torch.from_numpy(_describe_steps(*tape[:3], steps, shown[steps]))
         before = states[:, :, np.where(tape.context["since_start"][steps] > 0, steps, 0)]
         past, state = network.advance(described, (before[0], before[1]))
@@ -252,11 +254,10 @@ def _settle(
             good = leeway[place] > 0 and (
                 demand.needed == ANY or ((demand.needed >> notes[place] % 12 & 1 > 0) & (notes[place] >= 0)).any()
             )
-            if (
-                good
-                and (leeway[place] < _FORCED or _is_stuck(pitches, context, demands, step, first))
-                and writer.qualms < _QUALMS
-            ):
+            stuck = _is_stuck(pitches, kinds, context, demands, step, first)
+            # A long silence is never excused: a model that has fallen silent stays so.
+            good = good and not (stuck and context[step - 1].tune < 0)
+            if good and (stuck or leeway[place] < _FORCED) and writer.qualms < _QUALMS:
                 good, writer.qualms = False, writer.qualms + 1
         if (
             good
@@ -279,10 +280,10 @@ def _settle(
 
 
 @kernel
-def _is_stuck(pitches: Any, context: Any, demands: Any, step: int, first: int) -> bool:
-    """Whether a top line that is ours to write has stood on one pitch for a bar and a half."""
+def _is_stuck(pitches: Any, kinds: Any, context: Any, demands: Any, step: int, first: int) -> bool:
+    """Whether a top line that is ours to write has stood still, or been silent, for a bar and a half."""
     since = step - max(3 * context[step].bar_steps // 2, 8)
-    stuck, top = since >= first, pitches[step].max()
+    stuck, top = since >= first, np.where(kinds[step] >= STRUCK, pitches[step], NONE).max()
     for past in range(max(since, first), step):
         free = demands[past].top == OPEN and not demands[past].orders & (GIVEN | HOLD)
         stuck = stuck and free and context[past].tune // 2 == top

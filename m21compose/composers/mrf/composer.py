@@ -1,6 +1,5 @@
 """``MRFComposer``: a Markov random field over pitch classes, as a scikit-learn estimator."""
 
-from collections import Counter
 from typing import Any, Self
 
 import numpy as np
@@ -13,20 +12,20 @@ from ...corpus.loading import load_corpus
 from ...kernels import on_threads
 from ..base import Composer
 from ..copying import Ceiling
-from ..plan import ANY, GIVEN, HOLD, NO_CHORD, Plan
-from ..steps import FREE, LEAD_SHEET, Steps, is_roll, steps_of, texture_of
+from ..plan import Plan
+from ..steps import FREE, Steps, is_roll, steps_of, texture_of
 from .annealing import SWEEPS, Placements, anneal, free_runs, schedule
 from .descriptions import Rule, describe
+from .drawing import Vocabulary, draw_columns, vocabularies
 from .features import Feature, Footprint, log_chances
 from .induction import Field, Term, batched_round, induce, published_round
-from .lattice import HERE, MINOR, NOTES, Lattice, Strip, analysed_key, empty_strip, from_tonic, strip_of
-from .rhythm import BASS, CHANGE, REST, TOP, draw_rhythm, learn_rhythm
+from .lattice import HERE, MINOR, Lattice, Strip, analysed_key, empty_strip, from_tonic, strip_of
+from .rhythm import draw_rhythm, learn_rhythm
 from .voicing import Habits, voice
 
-_MOST_COLUMNS = 100_000
+_MOST_COLUMNS = 70_000
 _FULL_PENALTY = 10_000
 """With fewer columns the penalty is eased, or it would outweigh the music."""
-_MOST_CHORDS = 160
 _MOST_VOICED = 600
 """Teachers from which rhythm and voicing are learnt."""
 
@@ -147,16 +146,7 @@ class MRFComposer(Composer):
                 self.history_ += history
         everything = Lattice.joining(strips)
         self.counts_ = on_threads(lambda term: len(Footprint.of(term.feature, everything).holding), self.terms_)
-        chords: dict[str, Counter[int]] = {}
-        firsts: dict[str, list[int]] = {}
-        self.firsts_ = firsts
-        for piece, strip in zip(pieces + held_out, strips, strict=True):
-            for name in (f"{texture_of(piece)}", f"{texture_of(piece)} {piece.key.mode}"):
-                chords.setdefault(name, Counter()).update((strip.words & NOTES).tolist())
-                firsts.setdefault(name, []).extend((strip.words[strip.words & NOTES > 0][:1] & NOTES).tolist())
-        self.chords_ = {
-            name: [chord for chord, _ in seen.most_common(_MOST_CHORDS) if chord] for name, seen in chords.items()
-        }
+        self.vocabularies_ = vocabularies(pieces + held_out, strips)
         examples = [
             piece
             for texture in range(FREE + 1)
@@ -187,25 +177,8 @@ class MRFComposer(Composer):
             if self.as_published:
                 return self._events(plan, placements, temperatures, own)
             attacks = draw_rhythm(self.rhythm_, plan, own)
-            lattice, runs, places = frame(plan, attacks)
-            kind = next(name for name in (f"{plan.texture} {plan.key.mode}", f"{plan.texture}") if name in self.chords_)
-            chords = self.chords_[kind] or [1]
-            # One opening to a piece is too little for the weights to learn, so the first chord is a teacher's.
-            if len(runs) and not runs["first"][0] and runs["permitted"][0] == NOTES:
-                firsts = [chord for chord in self.firsts_[kind] if chord in chords and not runs["required"][0] & ~chord]
-                if firsts:
-                    runs["required"][0] = runs["permitted"][0] = own.choice(firsts)
-            columns = anneal(placements, lattice, runs, temperatures, own, np.array(chords, np.int32))
-            return voice(
-                self.habits_,
-                plan,
-                from_tonic(columns[places], -plan.key.pitch_class),
-                attacks,
-                self.style_.chords,
-                temperature,
-                ceiling,
-                own,
-            )
+            columns = draw_columns(placements, self.vocabularies_, plan, attacks, temperatures, own)
+            return voice(self.habits_, plan, columns, attacks, self.style_.chords, temperature, ceiling, own)
 
         return on_threads(write, list(zip(plans, random.spawn(len(plans)), strict=True)))
 
@@ -242,48 +215,12 @@ class MRFComposer(Composer):
         self.habits_ = Habits(**arrays)
         for name in _FACTS:
             setattr(self, f"{name}_", facts[name])
+        self.vocabularies_ = {name: Vocabulary(*lists) for name, lists in facts["vocabularies"].items()}
 
 
-_FACTS = ("counts", "history", "chords", "firsts", "rhythm", "modes")
+_FACTS = ("counts", "history", "vocabularies", "rhythm", "modes")
 
 
 def _once(piece: Piece, strip: Strip) -> Strip:
     """A repeat teaches nothing new."""
     return strip.rows(piece.bars["pass"][bar_at(piece.bars, strip.onsets)] == 1)
-
-
-def frame(plan: Plan, attacks: NDArray[np.int64]) -> tuple[Lattice, NDArray[Any], NDArray[np.int64]]:
-    """A plan's lattice without its repeats; the runs of it that are to be drawn; and each step's column."""
-    demands, tonic = plan.demands, plan.key.pitch_class
-    own = demands["same_as"] < 0
-    places = (np.cumsum(own) - 1)[np.where(own, np.arange(len(own)), demands["same_as"])]
-
-    def classes(pitches: NDArray[Any]) -> NDArray[np.int64]:
-        return np.bitwise_or.reduce(np.where(pitches >= 0, 1 << pitches.astype(np.int64) % 12, 0), axis=1)
-
-    given = demands["orders"] & GIVEN != 0
-    bare = (demands["orders"] & NO_CHORD != 0) & (plan.texture == LEAD_SHEET)
-    required = np.where(
-        given, classes(plan.given.pitches), classes(plan.pins.pitches) | classes(demands["top"][:, None])
-    )
-    for name in ("bass_tones", "needed"):
-        required |= np.where(given | (demands[name] == ANY), 0, demands[name])
-    permitted = demands["bass_tones"] | demands["inner_tones"] | required
-    required, permitted = (from_tonic(bits, tonic)[own] for bits in (required, permitted))
-    attacks, given, orders = attacks[own], given[own], demands["orders"][own]
-    # In a lead sheet a new note of the tune may well be one that the chord has already.
-    moves = attacks & (CHANGE | REST | (TOP | BASS if plan.texture == LEAD_SHEET else BASS)) != 0
-    opens = (orders & HOLD == 0) & (
-        moves | given | (np.diff(required, prepend=-1) != 0) | (np.diff(permitted, prepend=-1) != 0)
-    )
-    first = np.flatnonzero(opens | (np.arange(len(opens)) == 0))
-    runs = free_runs(len(first))
-    runs["first"], runs["after"] = first, np.append(first[1:], len(opens))
-    runs["required"], runs["permitted"] = required[first], permitted[first]
-    changes = (attacks[first] & CHANGE != 0) & (first > 0) & ~bare[own][first]
-    runs["differs"] = changes + 2 * np.append(changes[1:], False)
-    strip = empty_strip(
-        plan.bars, plan.grid, len(plan), plan.key, plan.texture, plan.cadences if plan.fermatas else []
-    ).rows(own)
-    strip.words[:] |= np.repeat(required[first], runs["after"] - first)
-    return Lattice.joining([strip]), runs[~given[first]], places

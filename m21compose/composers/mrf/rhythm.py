@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ...core.notes import Table, bar_at, beat_strength, place_in_bar
 from ...core.piece import Piece
-from ..plan import HOLD, NEW_CHORD, STRIKE, Plan
-from ..steps import CHORALE, HELD, LEAD_SHEET, NONE, STRUCK, Steps, texture_of
+from ..plan import ANY, HOLD, NEW_CHORD, STRIKE, Plan
+from ..steps import CHORALE, HELD, LEAD_SHEET, NONE, STRUCK, Steps, pitch_classes, texture_of
 
 TOP, BASS, INNER, CHANGE, REST = (1 << bit for bit in range(5))
 """The top line is struck, the bass or a chord symbol is, an inner voice is; the pitch classes change; the top rests."""
@@ -24,7 +24,9 @@ _ENOUGH = 8
 def attacks_of(steps: Steps) -> NDArray[np.int64]:
     top, top_kind = steps.tops()
     struck = (steps.pitches >= 0) & (steps.kinds & 1 == 0)
-    classes = np.bitwise_or.reduce(np.where(steps.pitches >= 0, 1 << steps.pitches.astype(np.int64) % 12, 0), axis=1)
+    classes, symbols = pitch_classes(steps.pitches), pitch_classes(steps.pitches, steps.kinds < STRUCK)
+    # A symbol that is written again changes nothing.
+    struck[:, 0] &= (symbols == 0) | (np.diff(symbols, prepend=0) != 0)
     inner = struck[:, 1:].sum(1) > (top_kind == STRUCK)
     flags = [top_kind == STRUCK, struck[:, 0], inner, np.diff(classes, prepend=-1) != 0, top == NONE]
     return sum(flag.astype(np.int64) << bit for bit, flag in enumerate(flags))  # type: ignore[return-value]
@@ -105,6 +107,14 @@ def draw_rhythm(rhythm: dict[str, Any], plan: Plan, random: np.random.Generator)
             now &= ~REST
         if orders & (STRIKE | NEW_CHORD) or not step:
             now = now & ~REST | TOP | BASS | INNER * (plan.texture != LEAD_SHEET)
+        if (
+            plan.texture == LEAD_SHEET
+            and step
+            and demands["bass_tones"][step] not in (ANY, demands["bass_tones"][step - 1])
+        ):
+            now |= BASS
+        elif plan.texture == LEAD_SHEET and step and demands["bass_tones"][step] != ANY and not orders & NEW_CHORD:
+            now &= ~BASS
         if top >= NONE:
             now = now & ~(TOP | REST) | (REST if top == NONE else TOP * (demands["top_kind"][step] != HELD))
             now |= (BASS | INNER | CHANGE) * bool(plan.texture == CHORALE and now & TOP and int(strength) >= 2)

@@ -133,9 +133,7 @@ def _kind(
 ) -> int:  # fmt: skip
     """The rhythm decides whether a note that could be held is struck again. ``freed`` ranks must be."""
     if is_chord:
-        changes = (
-            attack & BASS or demand.orders & NEW_CHORD or demand.needed != ANY or not 0 <= kinds_before[0] < STRUCK
-        )
+        changes = attack & BASS or demand.orders & NEW_CHORD or not 0 <= kinds_before[0] < STRUCK
         return CHORD if changes else HELD_CHORD
     is_top = rank == 3 or texture != CHORALE
     if is_top and pitch == demand.top:
