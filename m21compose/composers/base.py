@@ -24,7 +24,7 @@ from .forms import Style
 from .model_files import write_model
 from .plan import GIVEN, Plan, highest_line, is_supplied
 from .steering import Steering
-from .steps import TEXTURES, Steps, steps_of
+from .steps import CHORALE, TEXTURES, Steps, steps_of
 from .teachers import Teachers
 
 _BATCH = 256
@@ -53,7 +53,8 @@ class Composer(BaseEstimator):
     """A subclass learns in ``_learn``, fills Plans in ``_write``, and gives its learnt state as plain data."""
 
     random_state: Any
-    default_temperature = 1.0
+    temperatures = (0.9, 0.9)
+    """The default for most textures, and that for chorales."""
     takes_fixed = False
     interrupted_: bool
     """Whether Ctrl-C cut its training short."""
@@ -136,7 +137,6 @@ class Composer(BaseEstimator):
         """As ``sample``, and says which notes of each piece were supplied."""
         self._check_trained()
         whole_number("the number of pieces", n, 1, 100_000)
-        temperature = number("temperature", self.default_temperature if temperature is None else temperature, 0, 10)
         if wishes.get("fixed") is not None and not self.takes_fixed:
             raise M21ComposeError(
                 "an LSTM writes from left to right: use opening= or melody=, or an MRFComposer for fixed="
@@ -145,6 +145,8 @@ class Composer(BaseEstimator):
             if wishes.get(name) is not None:
                 wishes[name] = chordify(wishes[name], grid=self.style_.grid)
         steering = Steering(self.style_, **wishes)
+        usual = self.temperatures[steering.forms[0].texture == CHORALE]
+        temperature = number("temperature", usual if temperature is None else temperature, 0, 10)
         ceiling = Ceiling.none()
         if max_copy is not None:
             teachers, longest = teachers or self.teachers(), whole_number("max_copy", max_copy, 1, 10_000)

@@ -156,6 +156,8 @@ class Steering:
         phrases = self._phrases(form, bar, pickup, bars * bar, random) if form.phrases else None
         if phrases or form.texture == CHORALE:
             strains, times = [bars], 1
+            # Rolls show neither fermatas nor true barlines.
+            last = bar // 2 if form.beats % 2 == 0 and not pickup and bar > 1 else bar - pickup
             phrases = phrases or [(length * bar, last) for length in _divided(bars, 2 if bar * grid > 3 else 4)]
         else:
             repeats = (

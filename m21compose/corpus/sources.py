@@ -174,7 +174,7 @@ class Gathering:
         starts = tuple(prefix + start for start in manifest.collections.get(part.lower(), [])) if part else (prefix,)
 
         def wanted(id: str) -> bool:
-            return id.startswith(starts) or id.lower() == (prefix + part).lower()
+            return id.startswith(starts) or (prefix + part).lower() in (id.lower(), id.lower().partition("#")[0])
 
         before = len(self._items)
         if manifest.works:

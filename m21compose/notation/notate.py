@@ -55,7 +55,8 @@ def _staves(piece: Piece, written: Table) -> Iterator[tuple[str, Table]]:
 def _clef(notes: Table, name: str) -> clef.Clef:
     if name.lower() == "tenor":
         return clef.Treble8vbClef()
-    return clef.BassClef() if len(notes) and np.median(notes["pitch"]) < MIDDLE_C else clef.TrebleClef()
+    low = name.lower() == "bass" or (len(notes) and np.median(notes["pitch"]) < MIDDLE_C)
+    return clef.BassClef() if low else clef.TrebleClef()
 
 
 def notate_staff(notes: Table, bars: Table, name: str = "", *, repeats: bool = False) -> stream.Part:

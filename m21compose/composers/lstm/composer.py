@@ -39,7 +39,8 @@ class LSTMComposer(Composer):
     ``device`` is by default a GPU where there is one. ``score`` is normalised over ``pitch_range``.
     """
 
-    default_temperature = 0.8
+    # Any cooler, and a tune lingers on one chord; any warmer, and four voices clash.
+    temperatures = (0.95, 0.8)
 
     def __init__(
         self,

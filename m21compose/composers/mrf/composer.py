@@ -38,7 +38,6 @@ class MRFComposer(Composer):
     ``features_`` lists the style rules, the most telling first, and ``history_`` the rounds.
     """
 
-    default_temperature = 0.9
     takes_fixed = True
 
     def __init__(
