@@ -140,7 +140,7 @@ class Report(Writable):
             lines.append(f"Passages beyond chance, {self.borrowed_share:.0%} of the piece (piece / source):")
             lines += [f"  {letter(place)}: {passage_text(passage)}" for place, passage in enumerate(self.passages)]
         if run.source:
-            lines.append(f"Longest copied run: {counted(run.notes, 'note')}, from {run.source.name}")
+            lines.append(f"Longest copied run: {counted(run.notes, 'note')} of the line, from {run.source.name}")
         lines.append(
             f"Highest D: {d:.2f}, with {teacher.name}; {self.band} the thesis's band of {BAND[0]} to {BAND[1]}"
         )
