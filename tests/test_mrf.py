@@ -271,3 +271,8 @@ def test_two_styles_are_told_apart(field, chorales, abc, tmp_path):
     assert [ours > theirs for _, (ours, theirs), _ in contrast.differences] == [True, False, True, False]
     for result in (contrast, mc.style_rules(field, count=4)):
         assert result.write(tmp_path / "sheet.svg").read_text("utf-8").count('class="region"') == 4
+
+
+def test_a_field_with_next_to_nothing_to_learn_still_composes(abc):
+    [piece] = mc.MRFComposer(random_state=0).fit(abc("C4|")).sample(bars=2)
+    assert piece.heights[-1] % 12 == 0

@@ -10,7 +10,7 @@ from m21compose.plugin import M21ComposeConverter
 
 @pytest.fixture
 def registered():
-    before = converter.Converter.subConvertersList()
+    before = [one for one in converter.Converter.subConvertersList() if one is not M21ComposeConverter]
     mc.register()
     mc.register()
     yield before

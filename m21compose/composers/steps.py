@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..core.grid import filled_cells
 from ..core.notes import NOTE, Role, Table, exact
 from ..core.piece import Piece
-from ..kernels import kernel
+from ..kernels import kernel, leaf
 
 CHORD, HELD_CHORD, STRUCK, HELD = range(4)
 """The kinds. The low bit says that a note is held."""
@@ -54,6 +54,15 @@ class Steps(NamedTuple):
         highest = np.where(self.kinds >= STRUCK, np.arange(self.kinds.shape[1]), -1).max(1)
         rows = np.arange(len(highest))
         return self.pitches[rows, highest], self.kinds[rows, highest]
+
+
+@leaf
+def size_of(notes: Any) -> int:
+    """How many notes one step has."""
+    size = 0
+    while notes[size] >= 0:
+        size += 1
+    return size
 
 
 def pitch_classes(pitches: NDArray[Any], counted: Any = True) -> NDArray[np.int64]:

@@ -44,7 +44,7 @@ def checked_options(options: dict[str, Any]) -> Options:
 
 
 def write_figure(figure: Figure, path: PathLike, options: Options) -> Path:
-    """Later pages of an SVG or PNG go to name-2, name-3 and so on."""
+    """Later pages of an SVG or PNG go to name-page2, name-page3 and so on."""
     from ..engraving import rendering
     from ..engraving.pages import engrave
 
@@ -53,7 +53,7 @@ def write_figure(figure: Figure, path: PathLike, options: Options) -> Path:
     pages = engrave(figure, options, tallest=_TALLEST[suffix]).pages
     if suffix == ".pdf":
         return write_file(path, rendering.pdf_bytes(pages, options.title or figure.title))
-    names = [path, *(path.with_stem(f"{path.stem}-{number}") for number in range(2, len(pages) + 1))]
+    names = [path, *(path.with_stem(f"{path.stem}-page{number}") for number in range(2, len(pages) + 1))]
     contents = (
         rendering.svg_text(page) if suffix == ".svg" else rendering.png_bytes(page, options.dpi) for page in pages
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...kernels import kernel, leaf
 from ..rules import makes_parallels
-from ..steps import NONE, STRUCK
+from ..steps import NONE, STRUCK, size_of
 from .tape import CONTEXT, doublings
 
 HIDDEN, PLANNED, HARMONISING = range(3)
@@ -42,14 +42,6 @@ def _move(pitch: int, origin: int, reach: int) -> int:
     return min(max(pitch - origin, -reach), reach) + reach if min(pitch, origin) >= 0 else 2 * reach + 1
 
 
-@leaf
-def _count(notes: Any) -> int:
-    count = 0
-    while notes[count] >= 0:
-        count += 1
-    return count
-
-
 @kernel
 def earlier(table: Any, context: Any, step: int, lag: int, silence: Any) -> Any:
     return table[step - lag] if 0 < lag <= context[step].since_start else silence
@@ -62,7 +54,7 @@ def describe_step(pitches: Any, kinds: Any, context: Any, step: int, shown: int,
     frame = now.frame if shown else now.heard_frame
     last, older = earlier(pitches, context, step, 1, silence), earlier(pitches, context, step, 2, silence)
     last_kinds = earlier(kinds, context, step, 1, silence)
-    count, older_count = _count(last), _count(older)
+    count, older_count = size_of(last), size_of(older)
     for voice in range(5):
         rank, was = (count - 1, older_count - 1) if voice == 4 else (voice, voice)
         pitch = last[rank] if voice == 4 or voice < max(count - 1, 1) else NONE
@@ -82,7 +74,7 @@ def describe_step(pitches: Any, kinds: Any, context: Any, step: int, shown: int,
         _put(out, cursor, now.trust[kind], 8)
     recalled = earlier(pitches, context, step, now.lags[1], silence)
     _put(out, cursor, _degree(recalled[0], frame), 13)
-    _put(out, cursor, _degree(recalled[_count(recalled) - 1], frame), 13)
+    _put(out, cursor, _degree(recalled[size_of(recalled) - 1], frame), 13)
     _put(out, cursor, 12 + 2 * now.texture + now.minor if shown else frame, 20)
     _put(out, cursor, 0 if shown or not now.since_start else (frame - context[step - 1].heard_frame) % 12, 12)
     cadence = (
@@ -109,7 +101,7 @@ def describe_note(
     now, cursor = context[step], np.zeros(2, np.int64)
     frame = now.frame if shown else now.heard_frame
     last, last_kinds = earlier(pitches, context, step, 1, silence), earlier(kinds, context, step, 1, silence)
-    count = _count(last)
+    count = size_of(last)
     below, height = (notes[rank - 1], notes[0]) if rank else (NONE, NONE)
     was, old_top = last[min(rank, count)], last[count - 1]
     given = now.top if shown == HARMONISING else NONE

@@ -41,7 +41,7 @@ class Placements(NamedTuple):
 
     @classmethod
     def of(cls, terms: Sequence[Term]) -> "Placements":
-        turns = [12 if term.feature.any_key else 1 for term in terms]
+        turns = np.array([12 if term.feature.any_key else 1 for term in terms], int)
         masks, weights = (
             np.zeros((sum(turns) // 64 * 64 + 64, 2, SLOTS), np.int64),
             np.repeat([term.weight for term in terms], turns),

@@ -23,6 +23,7 @@ from ..steps import (
     STRUCK,
     TEXTURES,
     Steps,
+    size_of,
     texture_of,
 )
 from .rhythm import BASS, INNER, OFF_BEAT, REPOSE, REST, TOP
@@ -81,19 +82,11 @@ def _kind_of_move(move: int) -> int:
     return 2 if move == 0 else (0 if move < -2 else 1) if move < 0 else (4 if move > 2 else 3)
 
 
-@leaf
-def _size(notes: Any) -> int:
-    size = 0
-    while notes[size] >= 0:
-        size += 1
-    return size
-
-
 @kernel
 def _count(pitches: Any, kinds: Any, tonic: int, moves: Any, registers: Any, inversions: Any) -> None:
     lately = np.full(pitches.shape[1] + 1, 2)
     for step in range(len(pitches)):
-        size, old_size = _size(pitches[step]), _size(pitches[step - 1]) if step else 0
+        size, old_size = size_of(pitches[step]), size_of(pitches[step - 1]) if step else 0
         above = 0
         for rank in range(size):
             pitch, is_top = pitches[step, rank], rank == size - 1 and kinds[step, rank] >= STRUCK
@@ -138,7 +131,7 @@ def _kind(
     is_top = rank == 3 or texture != CHORALE
     if is_top and pitch == demand.top:
         return demand.top_kind
-    old = rank if texture in (CHORALE, FREE) else _size(before) - 1
+    old = rank if texture in (CHORALE, FREE) else size_of(before) - 1
     if before[old] != pitch or kinds_before[old] < STRUCK or freed >> rank & 1 or demand.orders & STRIKE:
         return STRUCK
     again = attack & (TOP if is_top else INNER if rank else BASS) and not (texture == CHORALE and attack & OFF_BEAT)
@@ -201,7 +194,7 @@ def _cost(
     moves: Any, registers: Any, inversions: Any, whims: Any,
 ) -> float:  # fmt: skip
     """``lately`` is each voice's last kind of move, with the top's last, and is brought up to date."""
-    size, old_size, cost, tones, above = _size(notes), _size(before), 0.0, 0, 0
+    size, old_size, cost, tones, above = size_of(notes), size_of(before), 0.0, 0, 0
     for rank in range(size):
         pitch, is_top = notes[rank], rank == size - 1 and kinds[rank] >= STRUCK
         # The first, second, fourth, fifth and sixth degrees are doubled freely, and others seldom.
