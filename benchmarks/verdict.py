@@ -118,7 +118,10 @@ def run(name: str, seed: int, trials: int) -> None:
         for noise in noises:
             results[f"{noise.__name__}: unrelated"].append(trace(noise(pick(real, 0), random)).verdict == "unrelated")
     for piece in real:
-        verdict = trace(piece).verdict
+        report = trace(piece)
+        verdict = report.verdict
+        if verdict == "copy":
+            print(f"  called a copy: {piece.name}, of {report.nearest.b.name}; {report.borrowed_share:.0%} borrowed")
         for kind in ("copy", "original"):
             results[f"real pieces: {kind}"].append(verdict == kind)
     for case, outcomes in results.items():

@@ -59,7 +59,11 @@ def judge(
     commonplaces: list[tuple[float, Passage]] = []
     for chain, bits in zip(chains, worth[:, 0], strict=True):
         passage = _passage(piece, evidence, chain, member)
-        stock = passage.holders >= _STOCK and chain.bits < index.chance + calibration.limits.borrowed
+        # Many settings share a hymn tune, but not its harmony.
+        same_harmony = chain.links["chord_bits"][1:].sum() > index.chance
+        stock = (
+            passage.holders >= _STOCK and not same_harmony and chain.bits < index.chance + calibration.limits.borrowed
+        )
         (commonplaces if stock else passages).append((bits, passage))
     by_weight = [passage for _, passage in sorted(passages or commonplaces, key=lambda item: -item[0])]
 
