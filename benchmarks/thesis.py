@@ -2,7 +2,7 @@
 
     python benchmarks/thesis.py [--full] [--out DIR]
 
-The full setting has the thesis's sizes, and takes days on two cores. The quick one takes minutes.
+The full setting has the thesis's sizes, and takes days on two cores. The quick one takes ten minutes.
 """
 
 import argparse
