@@ -70,3 +70,11 @@ def test_the_band_is_reported_and_can_be_the_rule(parted):
     d = corpus.nearest(outside[2], k=1, measure="D")[0].value
     assert report.verdict == ("unrelated" if d < 0.3 else "copy" if d > 0.5 else "original")
     assert f"{d:.2f}" in str(mc.trace(outside[2], corpus))
+
+
+def test_an_index_from_the_cache_needs_no_new_kernels(chorales):
+    from m21compose.similarity import chains
+
+    for _ in range(2):
+        assert mc.trace(chorales[0], mc.load_corpus(list(chorales[100:160]))).nearest.regions
+    assert len(chains._seeds.signatures) == len(chains._grow.signatures) == 1

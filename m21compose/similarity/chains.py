@@ -96,7 +96,7 @@ def find_chains(
     ``starts`` the only events at which to look for seeds. The rarest figures are followed up first, to at most
     ``effort`` places for each event, so that the work does not grow with the corpus.
     """
-    keys = seed_keys(line, targets.seed_length)
+    keys, least = seed_keys(line, targets.seed_length), float(least)
     ours = scored(line, bits)
     hits = np.searchsorted(targets.keys, keys), np.searchsorted(targets.keys, keys, side="right")
     if starts is not None:

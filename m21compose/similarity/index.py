@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from ..corpus.collection import Corpus
 from ..corpus.reading import reader_version
 from ..storage import progress, recall, remember
-from .chains import Targets
+from .chains import SCORED, Targets
 from .idiom import Idiom
-from .lines import Lines, checked_view, line_of
+from .lines import EVENT, Lines, checked_view, line_of
 from .thesis import Steps, steps_of
 from .whole import Profiles, profiles
 
@@ -53,7 +53,9 @@ class Index:
                 [line_of(piece, self.view) for piece in progress(self.corpus, "Indexing", unit="piece")]
             )
 
-        return Lines(*self.kept("lines", build))
+        # A saved array forgets that its fields are aligned, and Numba would compile every kernel again for it.
+        events, starts = self.kept("lines", build)
+        return Lines(events.view(EVENT), starts)
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
@@ -81,8 +83,8 @@ class Index:
     def targets(self) -> Targets:
         # Longer seeds keep the number of chance hits in hand as a corpus grows.
         length = 4 if len(self.lines.events) < 1_000_000 else 6
-        *arrays, _ = self.kept("targets", lambda: Targets.of(self.lines, self.bits, length))
-        return Targets(*arrays, length)  # type: ignore[call-arg, arg-type]
+        starts, events, keys, order, _ = self.kept("targets", lambda: Targets.of(self.lines, self.bits, length))
+        return Targets(starts, events.view(SCORED), keys, order, length)
 
     def prepare(self) -> None:
         """Build now what threads would otherwise race to build."""
