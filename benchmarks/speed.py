@@ -15,11 +15,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import peers
-
 import m21compose as mc
 
-MASS, QUARTET = "palestrina/Credo_01_a", "beethoven/opus18no1/movement1"
+MASS, QUARTET = "palestrina/Credo_14", "beethoven/opus18no1/movement1"
 JOBS = {
     "start": ("--help", "None"),
     "chordify a tune": ("chordify ryans:AcaciaReel", "mc.chordify('ryans:AcaciaReel').shapes"),
@@ -29,8 +27,8 @@ JOBS = {
         "mc.compare('bach/bwv244.54', 'bach/bwv244.44').write('a.svg')",
     ),
     "compare two mass movements": (
-        f"compare {MASS} palestrina/Gloria_01 --out a.svg",
-        f"mc.compare('{MASS}', 'palestrina/Gloria_01').write('a.svg')",
+        f"compare {MASS} palestrina/Gloria_04 --out a.svg",
+        f"mc.compare('{MASS}', 'palestrina/Gloria_04').write('a.svg')",
     ),
     "compare two quartets": (
         f"compare {QUARTET} mozart/k458/movement1 --out a.pdf",
@@ -115,8 +113,8 @@ def main() -> None:
                     f"{name:28}{cold[0]:7.2f} s{cold[1]:6.0f} MB{warm[0]:7.2f} s{warm[1]:6.0f} MB{api:7.3f} s",
                     flush=True,
                 )
-    for part in () if options.no_peers else peers.PARTS.values():
-        part()
+    if not options.no_peers:
+        subprocess.run([sys.executable, Path(__file__).with_name("peers.py")], check=True)
 
 
 if __name__ == "__main__":
