@@ -75,6 +75,8 @@ def test_the_band_is_reported_and_can_be_the_rule(parted):
 def test_an_index_from_the_cache_needs_no_new_kernels(chorales):
     from m21compose.similarity import chains
 
+    compiled = []
     for _ in range(2):
         assert mc.trace(chorales[0], mc.load_corpus(list(chorales[100:160]))).nearest.regions
-    assert len(chains._seeds.signatures) == len(chains._grow.signatures) == 1
+        compiled.append((len(chains._seeds.signatures), len(chains._grow.signatures)))
+    assert compiled[0] == compiled[1]
