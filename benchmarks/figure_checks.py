@@ -17,8 +17,8 @@ from m21compose.corpus.manifests import manifests
 from m21compose.engraving.combined import combined_musicxml
 from m21compose.engraving.figure import Options
 from m21compose.engraving.pages import engrave
-from m21compose.engraving.toolkit import package_folder
 from m21compose.notation.musicxml import read_sheet
+from m21compose.storage import package_folder
 
 SVG = "{http://www.w3.org/2000/svg}"
 

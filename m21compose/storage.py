@@ -6,6 +6,7 @@ import re
 import secrets
 import tempfile
 from collections.abc import Iterable, Mapping
+from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,13 @@ def check_writable(path: PathLike) -> None:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise M21ComposeError(f"cannot write in {path.parent}: {one_line(error)}") from error
+
+
+def package_folder(name: str) -> Path:
+    """Found without importing the package, which for music21 takes longer than reading a score."""
+    spec = find_spec(name)
+    assert spec and spec.origin
+    return Path(spec.origin).parent
 
 
 def cache_folder() -> Path:

@@ -6,11 +6,10 @@ import tomllib
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
-from importlib.util import find_spec
 from pathlib import Path
 
 from ..core.errors import M21ComposeError, one_line
-from ..storage import PathLike, cache_folder
+from ..storage import PathLike, cache_folder, package_folder
 
 DATA_VARIABLE = "M21COMPOSE_DATA"
 
@@ -45,10 +44,7 @@ def manifests() -> dict[str, Manifest]:
 
 @cache
 def music21_corpus() -> Path:
-    """Found without importing music21, which takes longer than reading a score."""
-    spec = find_spec("music21")
-    assert spec and spec.origin
-    return Path(spec.origin).parent / "corpus"
+    return package_folder("music21") / "corpus"
 
 
 def downloaded_files(manifest: Manifest, data_dir: PathLike | None = None) -> list[Path]:

@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from ..core.errors import M21ComposeError
 from ..core.piece import Piece
-from ..storage import PathLike, write_file
+from ..storage import PathLike, package_folder, write_file
 from .figure import COLOURS
-from .toolkit import package_folder
 
 FORMATS = ("svg", "png", "pdf")
 

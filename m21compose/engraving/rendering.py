@@ -9,8 +9,8 @@ from typing import Any
 from lxml import etree
 
 from ..notation.musicxml import Element
+from ..storage import package_folder
 from .svg import FONTS, SVG, WIDE, element, text_width
-from .toolkit import package_folder
 
 _MOST_PIXELS = 120_000_000
 _JAPANESE = "IPAexGothic"

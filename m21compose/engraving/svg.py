@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 
 from ..notation.musicxml import Element
-from .toolkit import package_folder
+from ..storage import package_folder
 
 SVG = "http://www.w3.org/2000/svg"
 XLINK = "http://www.w3.org/1999/xlink"

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from lxml import etree
 
 from ..notation.musicxml import Element
+from ..storage import package_folder
 from .svg import HREF, SVG, element, text_width
-from .toolkit import package_folder
 
 _G = f"{{{SVG}}}g"
 _DESCENDER = 110

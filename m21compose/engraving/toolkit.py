@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +11,13 @@ from lxml import etree
 
 from ..core.errors import M21ComposeError
 from ..notation.musicxml import Element
+from ..storage import package_folder
 
 _ALWAYS = {"inputFrom": "musicxml", "xmlIdSeed": 1, "header": "none", "footer": "none"}
 
 
 class EngravingError(M21ComposeError):
     """Verovio gave up on a score."""
-
-
-def package_folder(name: str) -> Path:
-    """Found without importing the package."""
-    spec = find_spec(name)
-    assert spec and spec.origin
-    return Path(spec.origin).parent
 
 
 def run_verovio(jobs: list[tuple[Element, dict[str, Any]]], *, mei: bool = False) -> list[list[Element]]:

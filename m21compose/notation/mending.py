@@ -17,6 +17,7 @@ from .musicxml import PRINTED_ONLY, Element
 _VALUES = {Fraction(16, 2**halved): name for halved, name in enumerate(
     ["long", "breve", "whole", "half", "quarter", "eighth", "16th", "32nd", "64th", "128th", "256th"]
 )}  # fmt: skip
+_LENGTHS = {name: value for value, name in _VALUES.items()}
 _ACCIDENTALS = {-2: "flat-flat", -1: "flat", 0: "natural", 1: "sharp", 2: "double-sharp"}
 _ORDER = {
     "note": "grace cue chord pitch unpitched rest duration tie instrument footnote level voice type dot accidental "
@@ -84,6 +85,10 @@ def _add_clef(part: Element) -> None:
             add(clef, "line", 4 if low else 2)
 
 
+def _dotted(value: Fraction, dots: int) -> Fraction:
+    return value * (2 - Fraction(1, 2**dots))
+
+
 def _written_values(length: Fraction) -> list[tuple[Fraction, int]]:
     """Note values and their dots, to be tied.
 
@@ -94,7 +99,7 @@ def _written_values(length: Fraction) -> list[tuple[Fraction, int]]:
     while len(values) < 64 and (value := next((value for value in _VALUES if value <= length), None)):
         dots = sum(length >= value * Fraction(part, 4) for part in (6, 7))
         values.append((value, dots))
-        length -= value * (2 - Fraction(1, 2**dots))
+        length -= _dotted(value, dots)
     return values
 
 
@@ -134,7 +139,7 @@ def _write_out(first: Element, divisions: Fraction) -> None:
             add(note, "type", _VALUES[value])
             note.extend(etree.Element("dot") for _ in range(dots))
             if len(values) > 1:
-                note.find("duration").text = f"{float(value * (2 - Fraction(1, 2**dots)) / ratio * divisions):.10g}"
+                note.find("duration").text = f"{float(_dotted(value, dots) / ratio * divisions):.10g}"
             if place < len(values) and note.find("pitch") is not None:
                 _tie(note, "start")
 
@@ -192,9 +197,8 @@ def _add_tuplets(part: Element) -> None:
         for note in measure.xpath("note[not(chord)][duration][type]"):
             count = int(note.findtext("time-modification/actual-notes") or 0)
             group = [*group, note] if count else []
-            names = {name: value for value, name in _VALUES.items()}
             written = sum(
-                names.get(one.findtext("type"), 0) * (2 - Fraction(1, 2 ** len(one.findall("dot")))) for one in group
+                _dotted(_LENGTHS.get(one.findtext("type"), Fraction()), len(one.findall("dot"))) for one in group
             )
             if len(group) > 1 and Fraction(written) / count in _VALUES:
                 add(child_of(group[0], "notations"), "tuplet", type="start")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels import bit_count, kernel
-from .lattice import BAR_AFTER, BAR_BEFORE, HERE, LANES, NOTES, SLOTS, Lattice
+from .lattice import BAR_AFTER, BAR_BEFORE, HERE, NOTES, SLOTS, Lattice
 
 Condition = tuple[int, int, bool]
 """A slot, a lane, and whether it is on."""
@@ -26,11 +26,6 @@ class Feature(NamedTuple):
     @classmethod
     def of(cls, conditions: Iterable[Condition], any_key: bool = False) -> "Feature":
         return cls(frozenset(conditions), any_key)
-
-    @classmethod
-    def from_masks(cls, masks: NDArray[Any], any_key: bool) -> "Feature":
-        places = zip(*np.nonzero(masks[:, :, None] >> np.arange(LANES) & 1), strict=True)
-        return cls.of(((int(slot), int(lane), not state) for state, slot, lane in places), any_key)
 
     def masks(self) -> NDArray[np.int32]:
         """For each slot, the bits that must be on, and then those that must be off."""
