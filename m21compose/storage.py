@@ -1,20 +1,15 @@
-"""Files and the terminal: text decoding, atomic writes, the cache folder and progress bars."""
+"""Files and the terminal: text decoding, atomic writes and progress bars."""
 
 import contextlib
 import os
-import re
 import secrets
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from importlib.util import find_spec
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import charset_normalizer
-import numpy as np
-import platformdirs
-from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
 from .core.errors import M21ComposeError, ReadError, one_line
@@ -33,13 +28,16 @@ def decode(data: bytes) -> str:
     return str(text).replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
 
 
-def write_file(path: PathLike, content: bytes | str) -> Path:
+def write_file(path: PathLike, *contents: bytes | memoryview | str) -> Path:
     """Write all or nothing, so that a failure leaves what was there before."""
     path = Path(path).expanduser()
     draft = path.parent / f".{secrets.token_hex(8)}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+        with draft.open("wb") as file:
+            file.writelines(
+                part.encode(errors="backslashreplace") if isinstance(part, str) else part for part in contents
+            )
         draft.replace(path)
     except OSError as error:
         raise M21ComposeError(f"cannot write {path}: {one_line(error)}") from error
@@ -66,40 +64,6 @@ def package_folder(name: str) -> Path:
     spec = find_spec(name)
     assert spec and spec.origin
     return Path(spec.origin).parent
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("M21COMPOSE_CACHE") or platformdirs.user_cache_dir("m21compose")).expanduser()
-
-
-def clear_cache() -> int:
-    """Delete what we cached, and nothing else that a folder of the user's choosing may hold. Returns the count."""
-    named = re.compile(
-        r"(pieces|indexes)/[0-9a-f]{12}/[^/]+\.(npz|part)|models/(lstm|mrf)-[0-9a-f]{24}\.model|downloads/[a-z-]+/[^/]+\.(abc|mat)"
-    )
-    folder = cache_folder()
-    found = [path for kind in ("pieces", "indexes", "models", "downloads") for path in (folder / kind).rglob("*")]
-    files = [path for path in found if named.fullmatch(path.relative_to(folder).as_posix())]
-    for file in files:
-        file.unlink(missing_ok=True)
-    return len(files)
-
-
-def recall(name: str) -> dict[str, NDArray[Any]] | None:
-    """Cached arrays; None where they are missing or fail the archive's checksums."""
-    try:
-        with np.load(BytesIO((cache_folder() / f"{name}.npz").read_bytes())) as archive:
-            return dict(archive)
-    except Exception:  # A damaged archive can raise nearly anything, and the cure is always to rebuild it.
-        return None
-
-
-def remember(name: str, arrays: Mapping[str, Any]) -> None:
-    """Cache arrays. A full or read-only cache costs only time."""
-    packed = BytesIO()
-    np.savez(packed, **arrays)
-    with contextlib.suppress(M21ComposeError):
-        write_file(cache_folder() / f"{name}.npz", packed.getvalue())
 
 
 def progress(items: Iterable[Any] | None, doing: str, **options: Any) -> Any:

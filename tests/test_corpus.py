@@ -2,6 +2,7 @@ import dataclasses
 import functools
 import hashlib
 import http.server
+import os
 import threading
 
 import pytest
@@ -9,9 +10,9 @@ from music21 import corpus
 from tunes import AIR, CASES, plain
 
 import m21compose as mc
-from m21compose.corpus import reading
+from m21compose.cache import cache_folder, clear_cache
+from m21compose.corpus import reading, sources
 from m21compose.corpus.manifests import manifests
-from m21compose.storage import cache_folder, clear_cache
 
 TUNES = b'X:1\nT:First\nL:1/4\nK:C\n"C"CDEF|\n\nX:4\nT:Second\nL:1/4\nK:G\n"G"GABc|\n'
 
@@ -110,12 +111,35 @@ def test_the_cache_follows_content_and_survives_damage(abc, tmp_path, monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr(reading, "_read", None)
         assert mc.chordify(abc("C D E F|")) == first
-    [file] = cache_folder().rglob("*.npz")
+    [file] = cache_folder().rglob("*.arrays")
     content = bytearray(file.read_bytes())
     content[len(content) // 2] ^= 1
     file.write_bytes(content)
     assert plain(mc.chordify(abc("C D E F|"))) == plain(first)
     assert mc.chordify(abc("C D E G|")).heights[-1] == 67
+
+
+@pytest.mark.parametrize("compared", [5000, 0], ids=["by content", "by size and time"])
+def test_a_cached_folder_follows_its_files(abc, tmp_path, monkeypatch, compared):
+    def last_notes():
+        return {piece.title: piece.heights[-1] for piece in mc.load_corpus(tmp_path)}
+
+    monkeypatch.setenv("M21COMPOSE_CACHE", str(tmp_path / ".cache"))
+    monkeypatch.setattr(reading, "_MOST_COMPARED", compared)
+    first, second = abc("C D E F|", "a", title="A"), abc("C D E G|", "b", title="B")
+    assert last_notes() == {"A": 65, "B": 67}
+    with monkeypatch.context() as patch:
+        patch.setattr(sources, "read_files", None)
+        assert last_notes() == {"A": 65, "B": 67}
+    before = first.stat()
+    abc("C D E A|", "a", title="A")
+    if compared or os.name == "posix":
+        os.utime(first, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert last_notes() == {"A": 69, "B": 67}
+    second.unlink()
+    abc("C D E B|", "c", title="C")
+    assert last_notes() == {"A": 69, "C": 71}
+    assert len(list(cache_folder().glob("corpora/*"))) == 1
 
 
 def test_clearing_the_cache_spares_other_files(abc, tmp_path, monkeypatch):

@@ -9,15 +9,14 @@ from fuzzing import KINDS, fuzz
 from tunes import AIR, JIG, JIG_FIELDS, plain
 
 import m21compose as mc
-from m21compose.storage import cache_folder
+from m21compose.cache import cache_folder
 
 KILLED_WHILE_WRITING = """
 import os, pathlib, m21compose as mc
-def half(path, data):
-    with open(path, "wb") as file:
-        file.write(data[: len(data) // 2])
+def half(draft, path):
+    os.truncate(draft, draft.stat().st_size // 2)
     os._exit(9)
-pathlib.Path.write_bytes = half
+pathlib.Path.replace = half
 """
 
 
@@ -52,13 +51,15 @@ def test_a_kill_while_loading_leaves_a_usable_cache(python, abc):
 
 
 def test_a_full_disk_costs_the_cache_nothing_and_an_output_one_line(abc, tmp_path, monkeypatch):
-    def full(path, data):
+    def full(path, mode="r", *arguments, opened=Path.open, **options):
+        if "w" not in mode:
+            return opened(path, mode, *arguments, **options)
         path.touch()
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     path = abc("G4|c4|", title="Full")
     (figure := tmp_path / "old.svg").write_text("precious")
-    monkeypatch.setattr(Path, "write_bytes", full)
+    monkeypatch.setattr(Path, "open", full)
     with pytest.raises(mc.M21ComposeError, match=r"old\.svg: No space left"):
         mc.compare(path, path).write(figure)
     assert figure.read_text() == "precious"
@@ -70,7 +71,9 @@ def test_a_cache_that_cannot_be_made_costs_only_time(abc, monkeypatch):
     assert mc.trace(abc(AIR, "Mélodie à part"), [abc(AIR), abc(JIG, "jig", **JIG_FIELDS)]).verdict == "copy"
 
 
-def test_a_damaged_index_and_model_are_rebuilt(chorales, abc):
+def test_a_damaged_index_and_model_are_rebuilt(chorales, abc, tmp_path, monkeypatch):
+    monkeypatch.setenv("M21COMPOSE_CACHE", str(tmp_path / "cache"))
+
     def run():
         corpus = mc.load_corpus(list(chorales[200:255]))
         return str(mc.trace(chorales[0], corpus)), mc.compose(
@@ -78,8 +81,8 @@ def test_a_damaged_index_and_model_are_rebuilt(chorales, abc):
         ).piece
 
     before = run()
-    files = [*cache_folder().glob(f"indexes/*/{chorales[200:255].checksum}*"), *cache_folder().glob("models/mrf-*")]
-    assert len(files) > 4
+    files = list(cache_folder().glob("*/*"))
+    assert {file.parent.name for file in files} == {"pieces", "corpora", "indexes", "models"}
     for file in files:
         file.write_bytes(file.read_bytes()[:-100])
     assert run() == before

@@ -4,6 +4,9 @@ import pytest
 from tunes import AIR
 
 import m21compose as mc
+from m21compose import cache
+from m21compose.similarity import chains, lines
+from m21compose.workflows import report as reports
 
 
 @pytest.fixture(scope="module")
@@ -72,9 +75,30 @@ def test_the_band_is_reported_and_can_be_the_rule(parted):
     assert f"{d:.2f}" in str(mc.trace(outside[2], corpus))
 
 
-def test_an_index_from_the_cache_needs_no_new_kernels(chorales):
-    from m21compose.similarity import chains
+def test_a_large_corpus_is_built_in_batches_and_left_on_disk(parted, tmp_path, monkeypatch):
+    corpus, outside = parted
+    piece = planting.joined([planting.excerpt(outside[0], 0, 4), planting.excerpt(corpus[70], 1, 6)])[0]
+    small = mc.trace(piece, corpus).to_dict()
+    monkeypatch.setenv("M21COMPOSE_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "_WORTH_MAPPING", 0)
+    monkeypatch.setattr(lines, "_BATCH", 1000)
+    files = [member.origin.path for member in corpus]
+    for _ in range(2):
+        large = mc.trace(piece, mc.load_corpus(files)).to_dict()
+        assert (large["verdict"], large["standing"], large["limits"]) == ("copy", small["standing"], small["limits"])
+        assert [one["b"] for one in large["passages"]] == [one["b"] for one in small["passages"]]
 
+
+def test_a_large_corpus_says_where_it_sought_the_highest_d(parted, monkeypatch):
+    corpus, _ = parted
+    monkeypatch.setattr(reports, "_MOST_FOR_D", 100)
+    monkeypatch.setattr(reports, "_LIKELIEST", 20)
+    copy = corpus[70].transposed(2)
+    assert f"Highest D among the 20 likeliest: 1.00, with {corpus[70].name}" in str(mc.trace(copy, corpus))
+    assert mc.trace(copy, corpus, rule="band").d_among == len(corpus)
+
+
+def test_an_index_from_the_cache_needs_no_new_kernels(chorales):
     compiled = []
     for _ in range(2):
         assert mc.trace(chorales[0], mc.load_corpus(list(chorales[100:160]))).nearest.regions

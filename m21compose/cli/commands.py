@@ -10,10 +10,11 @@ from typing import Any
 
 import m21compose as mc
 
+from ..cache import cache_folder, clear_cache
 from ..core.errors import M21ComposeError
 from ..core.wording import counted
 from ..engraving.figure import Options
-from ..storage import cache_folder, check_writable, clear_cache
+from ..storage import check_writable
 from ..workflows import writing
 
 Result = tuple[str, Any]

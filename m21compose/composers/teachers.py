@@ -19,13 +19,13 @@ class Teachers(NamedTuple):
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Teachers":
-        ids, checksums = [piece.id for piece in corpus], [piece.checksum for piece in corpus]
-        return cls(corpus.name, list(corpus.sources), corpus.grid, corpus.chord_symbols, ids, checksums)
+        ids = [piece.id for piece in corpus]
+        return cls(corpus.name, list(corpus.sources), corpus.grid, corpus.chord_symbols, ids, corpus.checksums)
 
     def among(self, corpus: Corpus) -> Corpus:
         """The corpus on the teachers' settings, if it holds them all."""
         corpus = load_corpus(corpus, grid=self.grid, chord_symbols=self.chord_symbols)
-        present = {piece.checksum for piece in corpus}
+        present = set(corpus.checksums)
         missing = [id for id, checksum in zip(self.ids, self.checksums, strict=True) if checksum not in present]
         if missing:
             raise M21ComposeError(

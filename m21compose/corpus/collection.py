@@ -17,6 +17,7 @@ from ..core.keys import MODES
 from ..core.piece import Piece
 from ..core.wording import printable
 from .manifests import manifests
+from .shelf import Shelf
 from .sources import Skipped, Source, chordify
 
 if TYPE_CHECKING:
@@ -37,8 +38,11 @@ class Corpus(Sequence[Piece]):
         chord_symbols: bool = True,
         skipped: Iterable[Skipped] = (),
         sources: Iterable[str] = (),
+        shelf_mark: str | None = None,
     ) -> None:
-        self._pieces = tuple(piece.on_grid(grid) for piece in pieces)
+        self._pieces = pieces if isinstance(pieces, Shelf) else tuple(piece.on_grid(grid) for piece in pieces)
+        self.shelf_mark = shelf_mark
+        """Its name in the cache, which stays the same when its files change."""
         self.grid = grid
         self.name = printable(name)
         self.chord_symbols = chord_symbols
@@ -75,8 +79,13 @@ class Corpus(Sequence[Piece]):
         return Corpus(pieces, self.grid, name=name, chord_symbols=self.chord_symbols, sources=self.sources)
 
     @cached_property
+    def checksums(self) -> list[str]:
+        """Each piece's."""
+        return self._pieces.checksums if isinstance(self._pieces, Shelf) else [piece.checksum for piece in self]
+
+    @cached_property
     def checksum(self) -> str:
-        return hashlib.sha256(" ".join(piece.checksum for piece in self).encode()).hexdigest()[:20]
+        return hashlib.sha256(" ".join(self.checksums).encode()).hexdigest()[:20]
 
     def derived(self, key: Any, build: Callable[[], T]) -> T:
         """Something worked out from the pieces, such as an index, kept for as long as the corpus is."""

@@ -4,14 +4,19 @@ import logging
 import os
 from collections import Counter
 from dataclasses import replace
-from typing import Any
+from itertools import starmap
+from typing import Any, NamedTuple
 
+from ..cache import Arrays, digest, kept
 from ..core.errors import ReadError
 from ..core.grid import checked_grid, default_grid
 from ..core.piece import FileOrigin, Piece
 from ..storage import PathLike
 from .collection import Corpus
-from .sources import Gathering
+from .manifests import manifests
+from .reading import fingerprint, reader_version
+from .shelf import Shelf
+from .sources import Gathering, Skipped
 
 log = logging.getLogger("m21compose")
 
@@ -35,39 +40,70 @@ def load_corpus(
     >>> load_corpus(["bach/bwv66.6", "bach/bwv244.44"])
     <Corpus bach/bwv66.6 + bach/bwv244.44: 2 pieces, grid 0.5>
     """
-    selection: dict[str, Any] = {"metre": metre, "mode": mode, "voices": voices, "title": title}
-    selects = any(value is not None for value in selection.values())
+    wishes = {"metre": metre, "mode": mode, "voices": voices, "title": title}
+    settings = _Settings(grid, chord_symbols, {name: value for name, value in wishes.items() if value is not None})
     if isinstance(what, Corpus):
-        if grid in (None, what.grid) and (chord_symbols or not what.chord_symbols) and not selects:
+        if grid in (None, what.grid) and (chord_symbols or not what.chord_symbols) and not settings.selection:
             return what
-        pieces, skipped, sources, name = list(what), what.skipped, list(what.sources), what.name
-        grid, chord_symbols = grid or what.grid, chord_symbols and what.chord_symbols
-    else:
-        gathering = Gathering(data_dir)
-        gathering.add(what)
-        pieces, skipped = gathering.result()
-        sources = gathering.names or sorted(
-            {piece.origin.path for piece in pieces if isinstance(piece.origin, FileOrigin)}
-        )
-        name = os.fspath(what) if isinstance(what, str | os.PathLike) else "the corpus"
-        if isinstance(what, list | tuple) and len(what) <= 3 and gathering.names:
-            name = " + ".join(map(os.fspath, what))
-        if not pieces:
-            more = f" (and {len(skipped) - 1} more)" if len(skipped) > 1 else ""
-            raise ReadError(f"{skipped[0]}{more}" if skipped else f"{name} holds no such piece")
-        if skipped:
-            log.warning("Skipped %d that cannot be read, such as %s", len(skipped), skipped[0])
-    pieces = _told_apart([piece if chord_symbols else piece.without_chord_symbols() for piece in pieces])
-    if selects:
-        chosen = Corpus(pieces, pieces[0].grid, name=name).select(**selection)
-        kept = {piece.id for piece in chosen}
-        pieces, name = [piece for piece in pieces if piece.id in kept], chosen.name
-    if grid is None:
-        grids = {piece.grid for piece in pieces}
-        # Pieces that were handed over on one grid, as by scikit-learn's splitters, or as rolls, keep it.
-        given = not isinstance(what, Corpus) and gathering.only_pieces
-        grid = grids.pop() if len(grids) == 1 and given else default_grid(piece.notes for piece in pieces)
-    return Corpus(pieces, checked_grid(grid), name=name, chord_symbols=chord_symbols, skipped=skipped, sources=sources)
+        settings = _Settings(grid or what.grid, chord_symbols and what.chord_symbols, settings.selection)
+        return settings.applied(list(what), what.name, skipped=what.skipped, sources=what.sources)
+    gathering = Gathering(data_dir)
+    gathering.add(what)
+    name = os.fspath(what) if isinstance(what, str | os.PathLike) else "the corpus"
+    if (
+        isinstance(what, list | tuple)
+        and len(what) <= 3
+        and gathering.names
+        and all(isinstance(one, str | os.PathLike) for one in what)
+    ):
+        name = " + ".join(map(os.fspath, what))
+    corpus = (_shelved if gathering.paths else _gathered)(gathering, settings, name)
+    if corpus.skipped:
+        log.warning("Skipped %d that cannot be read, such as %s", len(corpus.skipped), corpus.skipped[0])
+    return corpus
+
+
+class _Settings(NamedTuple):
+    grid: float | None
+    chord_symbols: bool
+    selection: dict[str, Any]
+
+    def applied(self, pieces: list[Piece], name: str, **facts: Any) -> Corpus:
+        pieces = _told_apart([piece if self.chord_symbols else piece.without_chord_symbols() for piece in pieces])
+        if self.selection:
+            chosen = Corpus(pieces, pieces[0].grid, name=name).select(**self.selection)
+            pieces, name = list(chosen), chosen.name
+        grid = default_grid(piece.notes for piece in pieces) if self.grid is None else checked_grid(self.grid)
+        return Corpus(pieces, grid, name=name, chord_symbols=self.chord_symbols, **facts)
+
+
+def _gathered(gathering: Gathering, settings: _Settings, name: str) -> Corpus:
+    pieces, skipped = gathering.result()
+    if not pieces:
+        more = f" (and {len(skipped) - 1} more)" if len(skipped) > 1 else ""
+        raise ReadError(f"{skipped[0]}{more}" if skipped else f"{name} holds no such piece")
+    # Pieces that were handed over on one grid, as by scikit-learn's splitters, or as rolls, keep it.
+    if settings.grid is None and gathering.only_pieces and len({piece.grid for piece in pieces}) == 1:
+        settings = settings._replace(grid=pieces[0].grid)
+    files = {piece.origin.path for piece in pieces if isinstance(piece.origin, FileOrigin)}
+    return settings.applied(pieces, name, skipped=skipped, sources=gathering.names or sorted(files))
+
+
+def _shelved(gathering: Gathering, settings: _Settings, name: str) -> Corpus:
+    """Files are cached one by one, so that a new one costs only itself, and again as a whole, which opens at once."""
+
+    def build() -> Arrays:
+        corpus = _gathered(gathering, settings, name)
+        return Shelf.arrays_of(corpus, [corpus.name, corpus.grid, corpus.skipped])
+
+    paths, sources = gathering.paths or [], gathering.names or []
+    mark = digest(sources, name, os.fspath(gathering.data_dir or ""), settings)
+    shelf = Shelf(kept(f"corpora/{mark}", digest(reader_version(), manifests(), fingerprint(paths)), build))
+    name, grid, skipped = shelf.facts
+    return Corpus(
+        shelf, grid, name=name, chord_symbols=settings.chord_symbols, skipped=starmap(Skipped, skipped),
+        sources=sources, shelf_mark=mark,
+    )  # fmt: skip
 
 
 def _told_apart(pieces: list[Piece]) -> list[Piece]:

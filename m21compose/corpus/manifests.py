@@ -8,8 +8,9 @@ from functools import cache
 from importlib import resources
 from pathlib import Path
 
+from ..cache import cache_folder
 from ..core.errors import M21ComposeError, one_line
-from ..storage import PathLike, cache_folder, package_folder
+from ..storage import PathLike, package_folder
 
 DATA_VARIABLE = "M21COMPOSE_DATA"
 

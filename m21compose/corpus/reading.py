@@ -1,34 +1,47 @@
 """Read many files at once, on every core and through the cache."""
 
-import hashlib
-import json
+import os
 from collections.abc import Sequence
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-import numpy as np
-
+from ..cache import Arrays, code_version, digest, recall, remember
 from ..core.errors import ReadError
-from ..core.notes import BAR, NOTE
-from ..core.piece import Piece
 from ..notation.readers import Entry, file_bytes, read_entries
 from ..notation.rolls import read_rolls
-from ..storage import progress, recall, remember
+from ..storage import progress
+from .shelf import Shelf
 
 # Starting workers costs about as much as reading this many bytes of ABC.
 _WORTH_WORKERS = 150_000
 _WORK_PER_BYTE = {".xml": 0.03, ".musicxml": 0.03, ".mxl": 0.4, ".krn": 0.4, ".mid": 0.15, ".midi": 0.15}
 
 
+_MOST_COMPARED = 5000
+"""Of more files than this, even reading the bytes takes too long."""
+
+
 @cache
 def reader_version() -> str:
     """Changes with our readers' code and with the libraries that parse, so no stale notes are ever served."""
-    package = Path(__file__).parent.parent
-    digest = hashlib.sha256(" ".join(map(metadata.version, ("lytk", "symusic", "converter21", "music21"))).encode())
-    for source in sorted([*package.glob("core/*.py"), *package.glob("notation/*.py"), package / "storage.py"]):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:12]
+    libraries = map(metadata.version, ("lytk", "symusic", "converter21", "music21"))
+    return digest(*libraries, code_version("core/*.py", "notation/*.py", "corpus/*.py", "storage.py"))
+
+
+def fingerprint(paths: Sequence[str]) -> str:
+    """Changes when any of the files does: by their content or, as git does for many, by their sizes and times."""
+
+    def mark(path: str) -> bytes:
+        try:
+            if len(paths) <= _MOST_COMPARED:
+                return digest(file_bytes(Path(path))).encode()
+            status = os.stat(path)  # noqa: PTH116 (making a Path takes longer than this)
+        except (ReadError, OSError):
+            return b"unread"
+        return b"%d %d %d" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    return digest(os.fsencode("\0".join(paths)), b",".join(map(mark, paths)))
 
 
 def read_files(paths: Sequence[Path], roll_grid: float | None = None) -> list[list[Entry]]:
@@ -42,10 +55,10 @@ def read_files(paths: Sequence[Path], roll_grid: float | None = None) -> list[li
         except ReadError as error:
             results.append([Entry("1", None, str(error))])
             continue
-        digest = hashlib.sha256(data + f"{path.suffix.lower()} {roll_grid}".encode()).hexdigest()[:32]
-        name = f"pieces/{reader_version()}/{digest}"
-        results.append(_unpacked(recall(name)))
-        if not results[-1]:
+        name = f"pieces/{digest(data, path.suffix.lower(), roll_grid)}"
+        arrays = recall(name, reader_version())
+        results.append(_entries(arrays) if arrays else [])
+        if not arrays:
             pending.append((len(results) - 1, name))
             work += len(data) * _WORK_PER_BYTE.get(path.suffix.lower(), 1)
     # Workers get the bytes, since those of a cluster may not see our disk.
@@ -59,37 +72,17 @@ def read_files(paths: Sequence[Path], roll_grid: float | None = None) -> list[li
     for arrays, (place, name) in zip(
         progress(finished, "Reading", total=len(pending), unit="file"), pending, strict=True
     ):
-        remember(name, arrays)
-        results[place] = _unpacked(arrays)
+        remember(name, reader_version(), arrays)
+        results[place] = _entries(arrays)
     return results
 
 
-def _read(data: bytes, suffix: str, roll_grid: float | None) -> dict[str, np.ndarray]:
+def _read(data: bytes, suffix: str, roll_grid: float | None) -> Arrays:
     entries = read_rolls(data, roll_grid) if roll_grid else read_entries(data, suffix)
     pieces = [entry.piece for entry in entries if entry.piece]
-    index = [
-        [label, cause]
-        if piece is None
-        else [label, piece.title, piece.grid, piece.parts, len(piece.notes), len(piece.bars)]
-        for label, piece, cause in entries
-    ]
-    tables = b"".join(piece.notes.tobytes() + piece.bars.tobytes() for piece in pieces)
-    # One member only: opening an archive's member costs more than reading it.
-    return {"pieces": np.frombuffer(json.dumps(index).encode() + b"\n" + tables, np.uint8)}
+    return Shelf.arrays_of(pieces, [(entry.label, entry.cause) for entry in entries])
 
 
-def _unpacked(arrays: dict[str, np.ndarray] | None) -> list[Entry]:
-    if arrays is None:
-        return []
-    index, _, tables = arrays["pieces"].tobytes().partition(b"\n")
-    entries, start = [], 0
-    for label, *fields in json.loads(index):
-        if len(fields) == 1:
-            entries.append(Entry(label, None, fields[0]))
-            continue
-        title, grid, parts, note_count, bar_count = fields
-        notes = np.frombuffer(tables, NOTE, note_count, start)
-        bars = np.frombuffer(tables, BAR, bar_count, start + notes.nbytes)
-        start += notes.nbytes + bars.nbytes
-        entries.append(Entry(label, Piece("", title, notes, bars, grid, tuple(parts))))
-    return entries
+def _entries(arrays: Arrays) -> list[Entry]:
+    pieces = iter(shelf := Shelf(arrays))
+    return [Entry(label, None if cause else next(pieces), cause) for label, cause in shelf.facts]

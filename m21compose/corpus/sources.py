@@ -37,7 +37,7 @@ class UnknownSource(ReadError):
 
 
 class _File(NamedTuple):
-    path: Path
+    path: str
     name: str
     title: str = ""
     separator: str = "#"
@@ -80,8 +80,14 @@ class Gathering:
         """Whether every piece came ready made, with a grid that someone chose."""
         return all(isinstance(item, Piece) for item in self._items) and not self._read_streams
 
+    @property
+    def paths(self) -> list[str] | None:
+        """The files to be read, where the names alone say which."""
+        paths = [item.path for item in self._items if isinstance(item, _File)]
+        return paths if self.names and len(paths) == len(self._items) else None
+
     def result(self) -> tuple[list[Piece], list[Skipped]]:
-        read = iter(read_files([item.path for item in self._items if isinstance(item, _File)]))
+        read = iter(read_files([Path(item.path) for item in self._items if isinstance(item, _File)]))
         found = [
             one for item in self._items for one in (_named(item, next(read)) if isinstance(item, _File) else [item])
         ]
@@ -109,7 +115,7 @@ class Gathering:
             self.add([what[place] for place in range(len(what))])
         elif isinstance(what, bundles.MetadataEntry):
             path = music21_corpus() / what.sourcePath
-            self._add_file(path, _work_name(path), "" if what.number is None else str(what.number))
+            self._add_file(str(path), _work_name(str(path)), "" if what.number is None else str(what.number))
         else:
             return False
         return True
@@ -126,9 +132,9 @@ class Gathering:
             return text
         if _exists(path) and name:
             if path.is_dir():
-                self._add_folder(path, lambda file: file.as_posix())
+                self._add_folder(path)
             else:
-                self._add_file(path, path.as_posix(), label)
+                self._add_file(str(path), path.as_posix(), label)
             return str(path.resolve()) + (f"#{label}" if label else "")
         owners = [manifest for manifest in manifests().values() if text.lower() in manifest.collections]
         if len(owners) == 1:
@@ -137,22 +143,21 @@ class Gathering:
             self._add_work(name, label)
         return text
 
-    def _add_file(self, path: Path, name: str, label: str = "") -> None:
+    def _add_file(self, path: str, name: str, label: str = "") -> None:
         wanted = f"{name}#{label.lstrip('0') or label}"
         self._items.append(_File(path, name, wanted=lambda id: not label or id == wanted))
 
-    def _add_folder(self, folder: Path, name: Callable[[Path], str]) -> None:
+    def _add_folder(self, folder: Path) -> None:
         files = _scores_under(folder)
         if not files:
             raise ReadError(f"{folder}: the folder holds no file that ends in {', '.join(sorted(READERS))}")
-        self._items += [_File(file, name(file)) for file in files]
+        self._items += [_File(file, file.replace(os.sep, "/").removeprefix("./")) for file in files]
 
     def _add_work(self, name: str, label: str) -> None:
-        root = music21_corpus()
         wanted = name.replace("\\", "/").lower().strip("/")
         if wanted and not Path(name).is_absolute():
-            files = _distinct_works(root)
-            everything = {file: file.relative_to(root).as_posix().lower() for file in _scores_under(root)}
+            everything = {file: _in_corpus(file).lower() for file in _scores_under(music21_corpus())}
+            files = _distinct_works(everything)
             matches = [file for file in files if f"/{_work_name(file).lower()}".endswith(f"/{wanted}")]
             matches = matches or [file for file, path in everything.items() if path == wanted]
             if len(matches) == 1:
@@ -178,21 +183,22 @@ class Gathering:
 
         before = len(self._items)
         if manifest.works:
-            files = [(music21_corpus() / manifest.music21 / name, title) for name, title in manifest.works.items()]
-            self._items += [
-                _File(path, _work_name(path), title)
-                for path, title in files
-                if part in ("", path.stem, _work_name(path))
-            ]
+            folder = music21_corpus() / manifest.music21
+            for name, title in manifest.works.items():
+                work = _work_name(file := f"{folder}{os.sep}{name}")
+                if part in ("", work, work.rpartition("/")[2]):
+                    self._items.append(_File(file, work, title))
         elif manifest.grid:
             [path] = downloaded_files(manifest, self.data_dir)
             rolls = [(prefix + label, piece) for label, piece, _ in read_files([path], manifest.grid)[0] if piece]
             self._items += [replace(piece, id=id, title=id) for id, piece in rolls if wanted(id)]
         else:
             folder = music21_corpus() / manifest.music21
-            paths = _scores_under(folder) if manifest.music21 else downloaded_files(manifest, self.data_dir)
+            paths = (
+                [*map(Path, _scores_under(folder))] if manifest.music21 else downloaded_files(manifest, self.data_dir)
+            )
             self._items += [
-                _File(path, prefix + path.stem, "", manifest.separator, wanted)
+                _File(str(path), prefix + path.stem, "", manifest.separator, wanted)
                 for path in paths
                 if wanted(prefix + path.stem) or part.lower().startswith(path.stem.lower())
             ]
@@ -207,35 +213,44 @@ def _exists(path: Path) -> bool:
 
 def _named(file: _File, entries: list[Any]) -> list[Piece | Skipped]:
     found: list[Piece | Skipped] = []
-    path = str(file.path.resolve())
+    path, stem = os.path.realpath(file.path), Path(file.path).stem
     for place, (label, piece, cause) in enumerate(entries):
         numbered = f"{file.name}{file.separator}{label}"
         id = numbered if len(entries) > 1 else file.name
         if file.wanted(id) or file.wanted(numbered) or (piece is None and len(entries) == 1):
-            title = file.title or _work_titles().get(id) or (piece and piece.title) or file.path.stem
+            title = file.title or _work_titles().get(id) or (piece and piece.title) or stem
             found.append(
                 replace(piece, id=id, title=title, origin=FileOrigin(path, place)) if piece else Skipped(id, cause)
             )
     return found
 
 
-def _scores_under(folder: Path) -> list[Path]:
-    """Hidden files and folders are left out: macOS keeps a ``._`` twin of every file on a shared disk."""
-    files = []
+def _scores_under(folder: Path) -> list[str]:
+    """Hidden files and folders are left out: macOS keeps a ``._`` twin of every file on a shared disk.
+
+    Paths are plain text, since making 100,000 Paths takes a second.
+    """
+    files, suffixes = [], tuple(READERS)
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith((".", "__"))]
-        files += [Path(parent, name) for name in names if name[0] != "." and name[name.rfind(".") :].lower() in READERS]
-    return sorted(files, key=str)
+        parent = parent.removesuffix(os.sep) + os.sep
+        files += [parent + name for name in names if name[0] != "." and name.lower().endswith(suffixes)]
+    return sorted(files)
 
 
-def _distinct_works(root: Path) -> list[Path]:
+def _distinct_works(files: Iterable[str]) -> list[str]:
     """music21 has a few works in two formats; the MusicXML is taken."""
-    by_name = {_work_name(file): file for file in sorted(_scores_under(root), key=lambda file: file.suffix != ".krn")}
-    return sorted(by_name.values(), key=str)
+    return sorted(
+        {_work_name(file): file for file in sorted(files, key=lambda file: not file.endswith(".krn"))}.values()
+    )
 
 
-def _work_name(path: Path) -> str:
-    return str(path).removeprefix(f"{music21_corpus()}{os.sep}").removesuffix(path.suffix).replace(os.sep, "/")
+def _in_corpus(path: str) -> str:
+    return path.removeprefix(f"{music21_corpus()}{os.sep}").replace(os.sep, "/")
+
+
+def _work_name(path: str) -> str:
+    return _in_corpus(path).rpartition(".")[0]
 
 
 @cache

@@ -57,7 +57,7 @@ def _standings(index: Index) -> NDArray[np.float64]:
     def standing(place: int) -> Standing:
         evidence = Evidence.of(index, index.lines.line(place), member=place, repeats=False)
         evidence = evidence.without(evidence.variants())
-        return evidence.standing(evidence.worth(evidence.passages()))
+        return evidence.standing(evidence.worth(evidence.passages))
 
     index.prepare()
     return np.array(for_each(standing, np.random.default_rng(0).permutation(count)[:SAMPLE].tolist(), "Calibrating"))

@@ -72,9 +72,20 @@ class Targets(NamedTuple):
 
     @classmethod
     def of(cls, lines: Lines, bits: NDArray[np.float32], seed_length: int) -> "Targets":
-        keys = seed_keys(lines, seed_length)
+        [keys] = lines.by_batch(lambda some: [seed_keys(some, seed_length)])
         order = np.argsort(keys, kind="stable").astype(np.int32)
         return cls(lines.starts, scored(lines, bits), keys[order], order, seed_length)
+
+    def hits(
+        self, keys: NDArray[np.int64], most: int, wanted: Any = True
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The range of ``order`` for each ``wanted`` figure. Beyond ``most`` hits in all, the commonest get none."""
+        low, high = np.searchsorted(self.keys, keys), np.searchsorted(self.keys, keys, side="right")
+        high = np.where(wanted, high, 0)
+        counts = np.maximum(high - low, 0)
+        rarest = np.argsort(counts, kind="stable")
+        high[rarest[1:][np.cumsum(counts[rarest])[1:] > most]] = 0
+        return low, high
 
 
 def find_chains(
@@ -98,12 +109,7 @@ def find_chains(
     """
     keys, least = seed_keys(line, targets.seed_length), float(least)
     ours = scored(line, bits)
-    hits = np.searchsorted(targets.keys, keys), np.searchsorted(targets.keys, keys, side="right")
-    if starts is not None:
-        hits[1][~starts] = 0
-    counts = np.maximum(hits[1] - hits[0], 0)
-    rarest = np.argsort(counts, kind="stable")
-    hits[1][rarest[1:][np.cumsum(counts[rarest])[1:] > effort * max(len(keys), 100)]] = 0
+    hits = targets.hits(keys, effort * max(len(keys), 100), True if starts is None else starts)
     barred = -1 if without is None else without
     seeds = _seeds(ours, targets.events, targets.starts, targets.order, *hits, barred, per_note, least * seed_share)
     seeds = seeds[np.argsort(-seeds[:, 0], kind="stable")]

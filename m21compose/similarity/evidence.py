@@ -1,12 +1,13 @@
 """What a corpus explains of one line: its passages, and the three figures that the verdict rests on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.notes import Table
+from ..core.notes import EPSILON, Table
 from .chains import Chain, find_chains
 from .idiom import fresh_events
 from .index import Index
@@ -44,26 +45,21 @@ class Evidence:
     line: Lines
     bits: NDArray[np.float32]
     chains: list[Chain]
+    member: int | None
+    """The line's own place in the corpus, where it is held against the others."""
 
     @classmethod
     def of(
         cls, index: Index, events: Table, *, member: int | None = None, repeats: bool = True, **search: Any
     ) -> "Evidence":
-        """``member`` is the line's own place in the corpus, where it is to be held against the others.
-
-        Without ``repeats``, no search starts in music that the line has had before.
-        """
+        """Without ``repeats``, no search starts in music that the line has had before."""
         line = Lines.joining([events])
         bits = index.idiom.bits(line) if member is None else index.bits[slice(*index.lines.starts[member : member + 2])]
         # A very short piece may hold fewer bits than chance can reach, and still be another's whole.
         least = min(index.chance, max(0.5 * float(bits[:, :2].clip(max=3).sum()), 8))
         starts = None if repeats else fresh_events(line)
-        return cls(
-            index,
-            line,
-            bits,
-            find_chains(line, bits, index.targets, least=least, without=member, starts=starts, **search),
-        )
+        chains = find_chains(line, bits, index.targets, least=least, without=member, starts=starts, **search)
+        return cls(index, line, bits, chains, member)
 
     def whole_copy(self) -> Chain | None:
         """A chain that is nearly all of our line, and nearly all of its source's."""
@@ -88,11 +84,9 @@ class Evidence:
         return {source for source, shares in self.shares().items() if max(shares) >= VARIANT_SHARE}
 
     def without(self, sources: set[int]) -> "Evidence":
-        return Evidence(
-            self.index, self.line, self.bits, [chain for chain in self.chains if chain.source not in sources]
-        )
+        return replace(self, chains=[chain for chain in self.chains if chain.source not in sources])
 
-    def holders(self, span: slice, notes: int, bits: float, member: int | None) -> set[int]:
+    def holders(self, span: slice, notes: int, bits: float) -> set[int]:
         """Every piece that has nearly all of a passage of so many notes and bits."""
         found = find_chains(
             Lines.joining([self.line.events[span]]),
@@ -101,10 +95,17 @@ class Evidence:
             least=0.7 * bits,
             per_note=max(2000 // notes, 4),
             seed_share=min(0.5, self.index.chance / max(bits, 1)),
-            without=member,
+            without=self.member,
         )
         return {chain.source for chain in found if len(chain.links) >= 0.9 * notes}
 
+    def holders_between(self, start: float, end: float) -> set[int]:
+        """The same for any span of quarter notes, such as a region that was found without the corpus."""
+        first, after = np.searchsorted(self.line.events["onset"], [start - EPSILON, end - EPSILON]).tolist()
+        bits = float(self.bits[first + 1 : after, :2].clip(max=3).sum())
+        return self.holders(slice(first, after), after - first, 0.5 * bits) if after - first > 2 else set()
+
+    @cached_property
     def passages(self) -> list[Chain]:
         found = tile(self.chains, len(self.bits), self.index.chance, firm=True)
         return found or ([whole] if (whole := self.whole_copy()) else [])

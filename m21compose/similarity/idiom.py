@@ -64,11 +64,13 @@ class Idiom(NamedTuple):
 
     @classmethod
     def learn(cls, lines: Lines) -> "Idiom":
-        fresh = fresh_events(lines)
-        tallies = [np.unique(keys[fresh], return_counts=True) for _, _, *pair in _grams(lines) for keys in pair]
-        keys, counts = (np.concatenate([*column, [0]]) for column in zip(*tallies, strict=True))
-        order = np.argsort(keys)
-        return cls(keys[order], counts[order])
+        def tally(some: Lines) -> tuple[Keys, Keys]:
+            fresh = fresh_events(some)
+            return np.unique([keys[fresh] for _, _, *pair in _grams(some) for keys in pair], return_counts=True)
+
+        keys, counts = lines.by_batch(tally)
+        keys, which = np.unique(np.append(keys, 0), return_inverse=True)
+        return cls(keys, np.bincount(which, np.append(counts, 0)).astype(np.int64))
 
     def bits(self, lines: Lines, *, among_teachers: bool = False, kinds: int = 3) -> NDArray[np.float32]:
         """For each event, the bits of its pitch, its timing and its harmony, or the first ``kinds`` of these.

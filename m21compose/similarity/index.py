@@ -1,16 +1,16 @@
 """A corpus made ready to search, in one view. It is built once, and cached on disk."""
 
-import hashlib
-from functools import cache, cached_property
-from pathlib import Path
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..cache import Arrays, code_version, digest, kept
 from ..corpus.collection import Corpus
 from ..corpus.reading import reader_version
-from ..storage import progress, recall, remember
+from ..storage import progress
 from .chains import SCORED, Targets
 from .idiom import Idiom
 from .lines import EVENT, Lines, checked_view, line_of
@@ -20,10 +20,8 @@ from .whole import Profiles, profiles
 _WORTH_CACHING = 50
 
 
-@cache
-def _version() -> str:
-    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return hashlib.sha256(code + reader_version().encode()).hexdigest()[:12]
+_MOST_SHORT_SEEDED = 1_000_000
+"""With more events, longer seeds keep the number of chance hits in hand."""
 
 
 class Index:
@@ -35,16 +33,13 @@ class Index:
     def of(cls, corpus: Corpus, view: str) -> "Index":
         return corpus.derived(("index", checked_view(view)), lambda: cls(corpus, view))
 
-    def kept(self, part: str, build: Any) -> list[NDArray[Any]]:
+    def kept(self, part: str, build: Callable[[], Iterable[Any]]) -> Arrays:
         """The arrays that ``build`` returns, from the cache if they are there."""
-        if len(self.corpus) < _WORTH_CACHING:
+        corpus = self.corpus
+        if len(corpus) < _WORTH_CACHING:
             return list(build())
-        name = f"indexes/{_version()}/{self.corpus.checksum}-{self.view}-{part}"
-        arrays = recall(name)
-        if arrays is None:
-            arrays = {str(place): array for place, array in enumerate(build())}
-            remember(name, arrays)
-        return list(arrays.values())
+        stamp = digest(reader_version(), code_version("similarity/*.py"), corpus.checksum, corpus.grid)
+        return kept(f"indexes/{corpus.shelf_mark or stamp}-{self.view}-{part}", stamp, build)
 
     @cached_property
     def lines(self) -> Lines:
@@ -53,7 +48,6 @@ class Index:
                 [line_of(piece, self.view) for piece in progress(self.corpus, "Indexing", unit="piece")]
             )
 
-        # A saved array forgets that its fields are aligned, and Numba would compile every kernel again for it.
         events, starts = self.kept("lines", build)
         return Lines(events.view(EVENT), starts)
 
@@ -63,12 +57,14 @@ class Index:
 
     @cached_property
     def profiles(self) -> Profiles:
-        return Profiles(*self.kept("profiles", lambda: profiles(self.lines)))
+        return Profiles(
+            self.lines.starts, *self.kept("profiles", lambda: self.lines.by_batch(lambda some: profiles(some)[1:]))
+        )
 
     @cached_property
     def steps(self) -> Steps:
         """For the thesis's measures, which alone depend on the grid."""
-        return Steps(*self.kept(f"steps-{self.corpus.grid:.6f}", lambda: steps_of(self.corpus)))
+        return Steps(*self.kept("steps", lambda: steps_of(self.corpus)))
 
     @cached_property
     def idiom(self) -> Idiom:
@@ -77,14 +73,15 @@ class Index:
     @cached_property
     def bits(self) -> NDArray[np.float32]:
         """Each event's surprise, given the other pieces."""
-        return self.kept("bits", lambda: [self.idiom.bits(self.lines, among_teachers=True)])[0]
+        return self.kept(
+            "bits", lambda: self.lines.by_batch(lambda some: [self.idiom.bits(some, among_teachers=True)])
+        )[0]
 
     @cached_property
     def targets(self) -> Targets:
-        # Longer seeds keep the number of chance hits in hand as a corpus grows.
-        length = 4 if len(self.lines.events) < 1_000_000 else 6
-        starts, events, keys, order, _ = self.kept("targets", lambda: Targets.of(self.lines, self.bits, length))
-        return Targets(starts, events.view(SCORED), keys, order, length)
+        length = 4 if len(self.lines.events) < _MOST_SHORT_SEEDED else 6
+        events, keys, order = self.kept("targets", lambda: Targets.of(self.lines, self.bits, length)[1:4])
+        return Targets(self.lines.starts, events.view(SCORED), keys, order, length)
 
     def prepare(self) -> None:
         """Build now what threads would otherwise race to build."""

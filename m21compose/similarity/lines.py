@@ -4,8 +4,9 @@ Lines come from the exact notes, never from the grid, and ignore how the notes a
 shared among parts, so that a score and a MIDI file of it give the same line.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +15,11 @@ from numpy.typing import NDArray
 from ..core.errors import M21ComposeError
 from ..core.notes import EPSILON, Role, Table, beat_strength
 from ..core.piece import Piece
+from ..kernels import on_threads
 
 VIEWS = ("auto", "melody", "bass", "texture", "rhythm")
 
+_BATCH = 50_000
 EVENT = np.dtype([
     ("onset", "f8"),
     ("span", "f4"),  # until the next event
@@ -42,6 +45,18 @@ class Lines(NamedTuple):
 
     def line(self, place: int) -> Table:
         return self.events[self.starts[place] : self.starts[place + 1]]
+
+    def by_batch(self, work: Callable[["Lines"], Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+        """``work``'s arrays for a few lines at a time, joined, so that its scratch arrays stay small."""
+        cuts = np.unique(np.searchsorted(self.starts, np.arange(0, len(self.events) + 1, _BATCH))[1:])
+        batches = [
+            Lines(
+                self.events[self.starts[first] : self.starts[after]],
+                self.starts[first : after + 1] - self.starts[first],
+            )
+            for first, after in pairwise([0, *cuts[cuts < len(self.starts) - 1], len(self.starts) - 1])
+        ]
+        return [np.concatenate(column) for column in zip(*on_threads(work, batches), strict=True)]
 
     def owners(self) -> NDArray[np.int64]:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))

@@ -1,6 +1,6 @@
 """One piece against a corpus, and a corpus against itself."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..corpus.collection import Corpus
 from ..storage import progress
 from . import thesis
 from .chains import seed_keys
+from .evidence import Evidence
 from .index import Index
 from .lines import Lines, line_of
 from .pair import checked_measure
@@ -19,6 +20,7 @@ from .smith_waterman import smith_waterman
 from .whole import likeness, profiles
 
 _QUICK_CELLS = 12_000_000
+_MOST_HITS = 400_000
 
 
 class Match(NamedTuple):
@@ -49,23 +51,36 @@ def nearest(corpus: Corpus, piece: Piece, k: int, measure: str, view: str, first
     return _best(corpus, np.arange(len(corpus)), values(corpus, piece, measure, view, first_note=first_note), k)
 
 
-def nearest_quickly(index: Index, line: Lines, k: int, certain: Iterable[int], member: int | None) -> list[Match]:
-    """By ``alignment``, among the ``certain`` pieces and as many as time allows of those that share most figures."""
-    targets, lengths = index.targets, index.lengths
-    keys = np.unique(seed_keys(line, targets.seed_length))
-    shared = np.zeros(len(lengths))
-    for low, high in zip(
-        np.searchsorted(targets.keys, keys), np.searchsorted(targets.keys, keys, "right"), strict=True
-    ):
-        holders = np.searchsorted(targets.starts, targets.order[low:high], "right") - 1
-        shared[holders] += np.log2(len(targets.keys) / max(high - low, 1))
-    promise = shared / np.sqrt(np.maximum(lengths, 1))
-    promise[list(certain)] = np.inf
+def by_promise(evidence: Evidence) -> NDArray[np.int64]:
+    """The corpus's places: the sources of passages first, then by how many rare figures each shares with the line."""
+    index, targets = evidence.index, evidence.index.targets
+    low, high = targets.hits(np.unique(seed_keys(evidence.line, targets.seed_length)), _MOST_HITS)
+    shared = np.zeros(len(index.lengths))
+    for first, after in zip(low.tolist(), high.tolist(), strict=True):
+        holders = np.searchsorted(targets.starts, targets.order[first:after], "right") - 1
+        shared[holders] += np.log2(len(targets.keys) / max(after - first, 1))
+    promise = shared / np.sqrt(np.maximum(index.lengths, 1))
+    promise[[chain.source for chain in evidence.passages]] = np.inf
     order = np.argsort(-promise, kind="stable")
-    order = order[order != member]
-    affordable = np.searchsorted(np.cumsum(lengths[order]) * len(line.events), _QUICK_CELLS)
+    return order[order != evidence.member]
+
+
+def nearest_quickly(evidence: Evidence, k: int) -> list[Match]:
+    """By ``alignment``, among as many of the most promising pieces as time allows."""
+    index, line, order = evidence.index, evidence.line, by_promise(evidence)
+    affordable = np.searchsorted(np.cumsum(index.lengths[order]) * len(line.events), _QUICK_CELLS)
     chosen = order[: max(affordable, 4 * k)]
     return _best(index.corpus, chosen, likeness(profiles(line), 0, index.profiles, chosen, index.view), k)
+
+
+def highest_d(evidence: Evidence, piece: Piece, among: int) -> Match:
+    """Among so many of the most promising. A few are quicker to put on the grid than the whole corpus is to recall."""
+    corpus, places = evidence.index.corpus, np.sort(by_promise(evidence)[:among])
+    if 2 * len(places) < len(corpus):
+        d = thesis.r_and_d(thesis.steps_of([piece]), thesis.steps_of(corpus[places]))[:, 1]
+    else:
+        d = values(corpus, piece, "D", "auto")[places]
+    return _best(corpus, places, d, 1)[0]
 
 
 def for_each(work: Callable[[Any], Any], items: Sequence[Any], doing: str) -> list[Any]:

@@ -12,8 +12,7 @@ from ..core.wording import bars_text, counted
 from .calibration import FEWEST, Calibration
 from .chains import Chain, find_chains
 from .evidence import Evidence, Standing, Supplied
-from .index import Index
-from .lines import Lines, line_of
+from .lines import Lines
 from .passages import longest_exact_run
 from .regions import Passage, chain_fields
 from .search import Match, nearest_quickly
@@ -31,7 +30,7 @@ class Run(NamedTuple):
     source: Piece | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Finding:
     verdict: str
     reason: str
@@ -42,57 +41,37 @@ class Finding:
     borrowed_share: float
     standing: Standing
     calibration: Calibration
-    evidence: Evidence
 
 
-def judge(
-    piece: Piece, index: Index, *, member: int | None = None, supplied: NDArray[np.bool_] | None = None
-) -> Finding:
+def judge(piece: Piece, evidence: Evidence, supplied: NDArray[np.bool_] | None = None) -> Finding:
     """``supplied`` flags the notes that the user gave: they are reported, and weigh nothing."""
-    calibration = Calibration.of(index)
-    evidence = Evidence.of(index, line_of(piece, index.view), member=member)
+    calibration = Calibration.of(evidence.index)
+    limits, chance = calibration.limits, evidence.index.chance
     given = None if supplied is None else _supplied_events(piece, evidence.line, supplied)
-    chains = evidence.passages()
-    worth = evidence.worth(chains, given)
+    worth = evidence.worth(evidence.passages, given)
     standing = evidence.standing(worth, given)
-    passages: list[tuple[float, Passage]] = []
-    commonplaces: list[tuple[float, Passage]] = []
-    for chain, bits in zip(chains, worth[:, 0], strict=True):
-        passage = _passage(piece, evidence, chain, member)
+    passages: list[Passage] = []
+    commonplaces: list[Passage] = []
+    for place in np.argsort(-worth[:, 0], kind="stable"):
+        passage = _passage(piece, evidence, chain := evidence.passages[place])
         # Many settings share a hymn tune, but not its harmony.
-        same_harmony = chain.links["chord_bits"][1:].sum() > index.chance
-        stock = (
-            passage.holders >= _STOCK and not same_harmony and chain.bits < index.chance + calibration.limits.borrowed
-        )
-        (commonplaces if stock else passages).append((bits, passage))
-    by_weight = [passage for _, passage in sorted(passages or commonplaces, key=lambda item: -item[0])]
-
-    whole = evidence.whole_copy() is not None and not (given and given.line.any())
-    limits = calibration.limits
+        same_harmony = chain.links["chord_bits"][1:].sum() > chance
+        stock = passage.holders >= _STOCK and not same_harmony and chain.bits < chance + limits.borrowed
+        (commonplaces if stock else passages).append(passage)
+    has_given_line = given is not None and given.line.any()
     excess = [name for name in ("borrowed", "borrowed_line") if getattr(standing, name) > getattr(limits, name)]
-    verdict = "copy" if whole or excess else "unrelated" if standing.order < limits.order else "original"
-    if verdict == "copy" and not passages:
+    copies = excess or (evidence.whole_copy() is not None and not has_given_line)
+    verdict = "copy" if copies else "unrelated" if standing.order < limits.order else "original"
+    if copies and not passages:
         passages, commonplaces = commonplaces, []
-    teachers = nearest_quickly(index, evidence.line, _NEAREST, {chain.source for chain in chains}, member)
-    share = sum(passage.a[1] - passage.a[0] for _, passage in passages) / piece.duration
-    reason = _reason(verdict, by_weight if passages else [], share, standing, excess, calibration, index, member)
-    if given and given.line.any():
+    share = min(sum(passage.a[1] - passage.a[0] for passage in passages) / piece.duration, 1)
+    reason = _reason(verdict, passages, share, standing, excess, calibration, evidence)
+    if has_given_line:
         reason = reason.removesuffix(".") + "; the notes that were supplied are not held against it."
-    in_order = [
-        sorted((passage for _, passage in kind), key=lambda passage: passage.a) for kind in (passages, commonplaces)
-    ]
-    return Finding(
-        verdict,
-        reason,
-        in_order[0],
-        in_order[1],
-        teachers,
-        _longest_run(evidence, member),
-        min(share, 1),
-        standing,
-        calibration,
-        evidence,
-    )
+    for kind in (passages, commonplaces):
+        kind.sort(key=lambda passage: passage.a)
+    teachers, run = nearest_quickly(evidence, _NEAREST), _longest_run(evidence)
+    return Finding(verdict, reason, passages, commonplaces, teachers, run, share, standing, calibration)
 
 
 def _supplied_events(piece: Piece, line: Lines, supplied: NDArray[np.bool_]) -> Supplied:
@@ -102,26 +81,21 @@ def _supplied_events(piece: Piece, line: Lines, supplied: NDArray[np.bool_]) -> 
     return Supplied(supplied[line.events["row"]], begun == ended)
 
 
-def _passage(piece: Piece, evidence: Evidence, chain: Chain, member: int | None) -> Passage:
+def _passage(piece: Piece, evidence: Evidence, chain: Chain) -> Passage:
     index = evidence.index
     source = index.corpus[chain.source]
     span = slice(chain.links["ours"][0], chain.links["ours"][-1] + 1)
     line_bits = chain.bits - float(chain.links["chord_bits"][1:].sum())
-    holders = len(evidence.holders(span, len(chain.links), line_bits, member) | {chain.source})
+    holders = len(evidence.holders(span, len(chain.links), line_bits) | {chain.source})
     fields = chain_fields(piece, source, evidence.line.events, index.lines.line(chain.source), chain, index.view)
     return Passage(**fields, source=source, bits=round(chain.bits, 1), holders=holders, rarity=1 / holders)
 
 
-def _longest_run(evidence: Evidence, member: int | None) -> Run:
+def _longest_run(evidence: Evidence) -> Run:
     events, index = evidence.line.events, evidence.index
     # The longest run may be a plain one, too weak to be a passage.
     chains = evidence.chains or find_chains(
-        evidence.line,
-        evidence.bits,
-        index.targets,
-        least=4,
-        per_note=2,
-        without=member,
+        evidence.line, evidence.bits, index.targets, least=4, per_note=2, without=evidence.member
     )
     best = Run()
     for chain in chains:
@@ -139,9 +113,9 @@ def _reason(
     standing: Standing,
     excess: list[str],
     calibration: Calibration,
-    index: Index,
-    member: int | None,
+    evidence: Evidence,
 ) -> str:
+    index, member = evidence.index, evidence.member
     corpus = f"the other pieces of {index.corpus.name}" if member is not None else index.corpus.name
     count, figure = len(calibration), "order" if verdict == "unrelated" else excess[0] if excess else "borrowed"
     as_much = round(count * (1 - calibration.share_below(figure, getattr(standing, figure)))) if count else 0

@@ -40,7 +40,7 @@ class Profiles(NamedTuple):
     traits: NDArray[np.float32]
     chords: NDArray[np.int32]
     """Pitch classes in the low 12 bits, the bass's above them; 0 without harmony."""
-    figures: NDArray[np.int64]
+    figures: NDArray[np.uint16]
     registers: NDArray[np.float32]
     """For each line, the weight of each MIDI pitch and then of each pitch class in the harmony."""
 
@@ -54,7 +54,7 @@ def profiles(lines: Lines) -> Profiles:
     traits[:, _PITCH], traits[:, _STRENGTH] = pitch, events["strength"]
     registers = np.zeros((len(lines.starts) - 1, 140), f4)
     _describe(lines.starts, np.ascontiguousarray(events["span"]), chords, traits, registers)
-    return Profiles(lines.starts, traits, chords, (figures(lines, 5) >> 40) & 0xFFFF, registers)
+    return Profiles(lines.starts, traits, chords, (figures(lines, 5) >> 40).astype(np.uint16), registers)
 
 
 def likeness(

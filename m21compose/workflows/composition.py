@@ -118,7 +118,7 @@ def compose_many(
             for piece, supplied in model.drafts(
                 count - len(kept) + _SPARE, random_state=random, teachers=corpus, **steering
             ):
-                report = Report(piece, corpus, rule=rule, supplied=supplied if supplied.any() else None)
+                report = Report.of(piece, corpus, rule=rule, supplied=supplied if supplied.any() else None)
                 report.settings |= settings
                 if report.verdict in wanted:
                     kept.append(Composition(report, rejected))

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..cache import cache_folder, code_version, digest
 from ..composers.model_files import KINDS, composer_class, load_model
 from ..core.errors import M21ComposeError
 from ..corpus.collection import Corpus
-from ..storage import cache_folder
 
 if TYPE_CHECKING:
     from ..composers.base import Composer
 
-_COMPOSERS = Path(__file__).parent.parent / "composers"
-SHIPPED = _COMPOSERS / "chorales.model"
+SHIPPED = Path(__file__).parent.parent / "composers" / "chorales.model"
 _SHIPPED_CORPUS = "chorales"
 
 
@@ -33,15 +31,12 @@ def new_model(kind: str, *, paper: bool = False, **settings: Any) -> Composer:
 
 def ready_model(kind: str, teachers: Corpus) -> Composer:
     """Training is seeded, so the cache changes nothing but the wait."""
-    code = b"".join(path.read_bytes() for path in sorted(_COMPOSERS.rglob("*.py")))
-    digest = hashlib.sha256(code + f"{teachers.checksum} {teachers.grid}".encode()).hexdigest()[:24]
-    cached = cache_folder() / "models" / f"{kind}-{digest}.model"
+    made_from = digest(code_version("composers/**/*.py"), teachers.checksum, teachers.grid)
+    cached = cache_folder() / "models" / f"{kind}-{made_from}.model"
     for path in [SHIPPED, cached] if kind == "lstm" and teachers.sources == (_SHIPPED_CORPUS,) else [cached]:
         with contextlib.suppress(M21ComposeError):
             model = load_model(path)
-            if model.teachers_.grid == teachers.grid and model.teachers_.checksums == [
-                piece.checksum for piece in teachers
-            ]:
+            if (model.teachers_.grid, model.teachers_.checksums) == (teachers.grid, teachers.checksums):
                 return model
     model = new_model(kind, random_state=0).fit(teachers)
     if not model.interrupted_:

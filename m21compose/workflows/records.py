@@ -97,24 +97,25 @@ def _comparison(plain: dict[str, Any], a: Piece, b: Piece) -> Comparison:
 
 def _report(plain: dict[str, Any], piece: Piece, others: list[Piece]) -> Report:
     sources = {other.id: other for other in others}
-    report = Report.__new__(Report)
     run = plain["longest_run"]
-    vars(report).update(
-        {name: plain[name] for name in ("verdict", "reason", "rule", "view", "settings", "borrowed_share")},
-        **{
-            name: [_region(one, piece, sources[one["source"]], Passage) for one in plain[name]]
-            for name in ("passages", "commonplaces")
-        },
+
+    def passages(kind: str) -> list[Passage]:
+        return [_region(one, piece, sources[one["source"]], Passage) for one in plain[kind]]
+
+    report = Report(
+        **{name: plain[name] for name in ("verdict", "reason", "rule", "view", "settings", "borrowed_share")},
+        passages=passages("passages"),
+        commonplaces=passages("commonplaces"),
         piece=piece,
         corpus=Searched(**plain["corpus"]),
         teachers=[Match(sources[teacher["id"]], teacher["alignment"]) for teacher in plain["teachers"]],
         longest_run=Run(run["notes"], run["quarters"], sources.get(run["source"])),
         standing=Standing(**{name: np.inf if value is None else value for name, value in plain["standing"].items()}),
         calibration=Calibration(np.array(plain["calibration"]).reshape(-1, 3)),
-        nearest=_comparison(plain["nearest"], piece, sources[plain["nearest"]["b"]["id"]]),
-        nearest_by_d=Match(sources[plain["D"]["teacher"]], plain["D"]["value"]),
-        _corpus=None,
+        d_among=plain["D"]["among"],
     )
+    report.nearest = _comparison(plain["nearest"], piece, sources[plain["nearest"]["b"]["id"]])
+    report.nearest_by_d = Match(sources[plain["D"]["teacher"]], plain["D"]["value"])
     return report
 
 

@@ -1,6 +1,7 @@
 """``trace``: where a piece's passages come from, and whether that is more than chance."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -8,24 +9,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import M21ComposeError
-from ..core.notes import EPSILON
 from ..core.piece import FileOrigin, Piece
 from ..core.wording import counted, letter
 from ..corpus.collection import Corpus
 from ..corpus.loading import load_corpus
 from ..corpus.sources import Source, chordify
 from ..engraving.figure import Figure
+from ..similarity.evidence import Evidence
 from ..similarity.index import Index
+from ..similarity.lines import line_of
 from ..similarity.regions import Passage, Region
-from ..similarity.search import Match, for_each, values
+from ..similarity.search import Match, for_each, highest_d
 from ..similarity.thesis import BAND, place_in_band
-from ..similarity.verdict import judge
+from ..similarity.verdict import Finding, judge
 from ..storage import PathLike
 from .comparison import Comparison
 from .figures import passage_text, report_figure
 from .writing import Listed, Writable
 
 RULES = ("calibrated", "band")
+_MOST_FOR_D, _LIKELIEST = 10_000, 500
+"""No index helps to find the highest D, so in a larger corpus it is sought among so few of the likeliest pieces."""
 
 
 class Searched(NamedTuple):
@@ -36,7 +40,8 @@ class Searched(NamedTuple):
     checksum: str
 
 
-class Report(Writable):
+@dataclass(eq=False, repr=False)
+class Report(Finding, Writable):
     """What a corpus explains of a piece.
 
     - ``verdict``: "copy", "original" or "unrelated"; ``reason`` says why in a sentence.
@@ -45,8 +50,20 @@ class Report(Writable):
     - ``longest_run`` and ``borrowed_share``.
     """
 
-    def __init__(
-        self,
+    piece: Piece
+    corpus: Searched
+    view: str
+    rule: str
+    settings: dict[str, Any]
+    """How the report was made and, for a composition, its seed, model and steering."""
+    d_among: int
+    """How many of the corpus's pieces ``nearest_by_d`` is chosen from."""
+    _evidence: Evidence | None = None
+    """None in a report that was loaded from a file."""
+
+    @classmethod
+    def of(
+        cls,
         piece: Piece,
         corpus: Corpus,
         *,
@@ -54,47 +71,41 @@ class Report(Writable):
         rule: str = "calibrated",
         member: int | None = None,
         supplied: NDArray[np.bool_] | None = None,
-    ) -> None:
+    ) -> "Report":
         if rule not in RULES:
             raise M21ComposeError(f"rule must be one of {', '.join(RULES)}, not {rule!r}")
-        if member is not None and len(corpus) == 1:
+        if not (others := len(corpus) - (member is not None)):
             raise M21ComposeError(f"{corpus.name} holds no piece but {piece.id} itself")
-        self.piece, self.view, self.rule = piece, view, rule
-        self.corpus = Searched(corpus.name, len(corpus), corpus.checksum)
-        self.settings: dict[str, Any] = {"chord_symbols": corpus.chord_symbols, "others_only": member is not None}
-        """How the report was made and, for a composition, its seed, model and steering."""
-        self._corpus, self._member = corpus, member
-        finding = judge(piece, Index.of(corpus, view), member=member, supplied=supplied)
-        self.verdict, self.reason = finding.verdict, finding.reason
-        self.passages, self.commonplaces, self.teachers = finding.passages, finding.commonplaces, finding.teachers
-        self.longest_run, self.borrowed_share = finding.longest_run, finding.borrowed_share
-        self.standing, self.calibration = finding.standing, finding.calibration
-        self._evidence = finding.evidence
-        teacher = self.teachers[0].piece
+        evidence = Evidence.of(Index.of(corpus, view), line_of(piece, view), member=member)
+        report = cls(
+            **vars(judge(piece, evidence, supplied)),
+            piece=piece,
+            corpus=Searched(corpus.name, len(corpus), corpus.checksum),
+            view=view,
+            rule=rule,
+            settings={"chord_symbols": corpus.chord_symbols, "others_only": member is not None},
+            d_among=others if rule == "band" or others <= _MOST_FOR_D else _LIKELIEST,
+            _evidence=evidence,
+        )
         if rule == "band":
-            teacher, d = self.nearest_by_d
-            self.verdict = {"below": "unrelated", "inside": "original", "above": "copy"}[self.band]
-            self.reason = (
+            teacher, d = report.nearest_by_d
+            report.verdict = {"below": "unrelated", "inside": "original", "above": "copy"}[report.band]
+            report.reason = (
                 f"The highest D in {corpus.name} is {d:.2f}, with {teacher.name}, "
-                f"which is {self.band} the thesis's band of {BAND[0]} to {BAND[1]}."
+                f"which is {report.band} the thesis's band of {BAND[0]} to {BAND[1]}."
             )
-        elif self.verdict == "copy":
-            teacher = self._chief_source()
-        self.nearest = self.compared_with(teacher)
+        return report
+
+    @cached_property
+    def nearest(self) -> Comparison:
+        if self.rule == "band":
+            return self.compared_with(self.nearest_by_d.piece)
+        return self.compared_with(self._chief_source() if self.verdict == "copy" else self.teachers[0].piece)
 
     def compared_with(self, teacher: Piece) -> Comparison:
         """The piece beside one of ``teachers``."""
-        count = None if self._corpus is None else partial(self._count_holders, teacher)
+        count = partial(_count_holders, self._evidence, teacher) if self._evidence else None
         return Comparison(self.piece, teacher, view=self.view, count_holders=count)
-
-    def _count_holders(self, teacher: Piece, region: Region) -> int:
-        evidence = self._evidence
-        first, after = np.searchsorted(evidence.line.events["onset"], np.array(region.a) - EPSILON)
-        bits = float(evidence.bits[first + 1 : after, :2].clip(max=3).sum())
-        holders = (
-            evidence.holders(slice(first, after), after - first, 0.5 * bits, self._member) if after - first > 2 else ()
-        )
-        return len({teacher.id, *(self._corpus[place].id for place in holders)})
 
     def _chief_source(self) -> Piece:
         """The nearest teacher, unless another piece lends clearly more."""
@@ -107,10 +118,8 @@ class Report(Writable):
     @cached_property
     def nearest_by_d(self) -> Match:
         """The teacher that the thesis would have named, and its D."""
-        d = values(self._corpus, self.piece, "D", self.view)
-        if self._member is not None:
-            d[self._member] = -1
-        return Match(self._corpus[int(d.argmax())], float(d.max()))
+        assert self._evidence
+        return highest_d(self._evidence, self.piece, self.d_among)
 
     @property
     def band(self) -> str:
@@ -141,8 +150,9 @@ class Report(Writable):
             lines += [f"  {letter(place)}: {passage_text(passage)}" for place, passage in enumerate(self.passages)]
         if run.source:
             lines.append(f"Longest copied run: {counted(run.notes, 'note')} of the line, from {run.source.name}")
+        among = f" among the {self.d_among:,} likeliest" if self.d_among < self.corpus.pieces - 1 else ""
         lines.append(
-            f"Highest D: {d:.2f}, with {teacher.name}; {self.band} the thesis's band of {BAND[0]} to {BAND[1]}"
+            f"Highest D{among}: {d:.2f}, with {teacher.name}; {self.band} the thesis's band of {BAND[0]} to {BAND[1]}"
         )
         return "\n".join(lines)
 
@@ -150,7 +160,7 @@ class Report(Writable):
         def plain(passage: Passage) -> dict[str, Any]:
             return vars(passage) | {"source": passage.source.id, "source_title": passage.source.title}
 
-        run = self.longest_run
+        run, (teacher, d) = self.longest_run, self.nearest_by_d
         return {
             "piece": {"id": self.piece.id, "title": self.piece.title},
             "corpus": self.corpus._asdict(),
@@ -166,7 +176,7 @@ class Report(Writable):
             "limits": self.calibration.limits._asdict(),
             "borrowed_share": self.borrowed_share,
             "longest_run": {"notes": run.notes, "quarters": run.quarters, "source": run.source and run.source.id},
-            "D": {"value": self.nearest_by_d.value, "teacher": self.nearest_by_d.piece.id, "band": self.band},
+            "D": {"value": d, "teacher": teacher.id, "band": self.band, "among": self.d_among},
             "teachers": [{"id": piece.id, "title": piece.title, "alignment": value} for piece, value in self.teachers],
             "passages": [plain(passage) for passage in self.passages],
             "commonplaces": [plain(passage) for passage in self.commonplaces],
@@ -206,7 +216,7 @@ def trace(
     corpus = load_corpus(corpus, data_dir=data_dir)
     piece = corpus.read(piece)
     member = None if others_only is False else _place_in(corpus, piece, by_notes=bool(others_only))
-    return Report(piece, corpus, view=view, rule=rule, member=member)
+    return Report.of(piece, corpus, view=view, rule=rule, member=member)
 
 
 def trace_all(
@@ -221,10 +231,12 @@ def trace_all(
 def _place_in(corpus: Corpus, piece: Piece, by_notes: bool) -> int | None:
     def is_itself(other: Piece) -> bool:
         if isinstance(piece.origin, FileOrigin):
-            return other.origin == piece.origin and other.checksum == piece.checksum
+            return other.origin == piece.origin
         return other.notes is piece.notes or (piece.origin is not None and other.origin is piece.origin)
 
-    places = [place for place, other in enumerate(corpus) if is_itself(other)]
-    if by_notes and not places:
-        places = [place for place, other in enumerate(corpus) if other.checksum == piece.checksum]
-    return places[0] if places else None
+    equal = [place for place, checksum in enumerate(corpus.checksums) if checksum == piece.checksum]
+    return next((place for place in equal if is_itself(corpus[place])), equal[0] if by_notes and equal else None)
+
+
+def _count_holders(evidence: Evidence, teacher: Piece, region: Region) -> int:
+    return len({teacher.id, *(evidence.index.corpus[place].id for place in evidence.holders_between(*region.a))})
