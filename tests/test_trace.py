@@ -41,6 +41,14 @@ def test_a_patchwork_names_each_source(parted, chorales):
     assert any(source.title in report.reason for source in sources)
 
 
+def test_a_quotation_is_found_when_a_wide_leap_leaves_it(abc):
+    tune = "C E G c B A F D E G A F G E D C"
+    source, quoting = abc(f"{tune} D E F G|", "source"), abc(f"{tune} d B e A|", "quoting")
+    [passage] = mc.trace(quoting, source).passages
+    assert passage.a[0] == 0
+    assert passage.a[1] >= 16
+
+
 def test_real_pieces_are_original(parted):
     corpus, outside = parted
     verdicts = [report.verdict for report in mc.trace_all(outside, corpus)]

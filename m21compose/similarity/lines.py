@@ -159,23 +159,24 @@ def mixed(*columns: NDArray[Any]) -> NDArray[np.int64]:
     return key.view(np.int64)
 
 
-def intervals(lines: Lines) -> NDArray[np.int64]:
-    """Semitones up to each event from the one before, within an octave either way; 13 at the start of a line."""
+def intervals(lines: Lines, *, folded: bool = False) -> NDArray[np.int64]:
+    """Semitones up to each event from the one before; 13 at the start of a line.
+
+    A wider leap than an octave counts as one or, if ``folded``, every interval is taken modulo 12.
+    """
     pitches = lines.events["pitch"].astype(np.int64)
     before = lines.earlier(pitches, 1)
-    return np.where(before < 0, 13, np.clip(pitches - before, -12, 12))
+    return np.where(before < 0, 13, (pitches - before) % 12 if folded else np.clip(pitches - before, -12, 12))
 
 
 def pace_changes(lines: Lines) -> NDArray[np.int64]:
     """The wait for each event against the wait for the one before, in fifths of a doubling."""
     spans = np.log2(lines.events["span"])
-    return np.clip(np.round(5 * (lines.earlier(spans, 1, 0) - lines.earlier(spans, 2, 0))), -15, 15).astype(
-        np.int64
-    ) * (lines.earlier(np.ones(len(spans), np.int64), 2, 0))
+    changes = np.clip(np.round(5 * (lines.earlier(spans, 1, 0) - lines.earlier(spans, 2, 0))), -15, 15)
+    return changes.astype(np.int64) * lines.earlier(np.ones(len(spans), np.int64), 2, 0)
 
 
 def figures(lines: Lines, length: int, *, pitch: bool = True, rhythm: bool = False) -> NDArray[np.int64]:
     """A key for the figure of ``length`` moves that ends at each event, the same in any key or note values."""
-    moves = intervals(lines)
-    moves = np.where(moves == 13, 12, moves % 12) * pitch + (pace_changes(lines) * 16 if rhythm else 0)
+    moves = intervals(lines, folded=True) * pitch + (pace_changes(lines) * 16 if rhythm else 0)
     return mixed(*(lines.earlier(moves, back) for back in range(length)))
