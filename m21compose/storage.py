@@ -4,7 +4,7 @@ import contextlib
 import os
 import secrets
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,13 @@ def write_file(path: PathLike, *contents: bytes | memoryview | str) -> Path:
         with contextlib.suppress(OSError):
             draft.unlink()
     return path
+
+
+def checked_format(path: PathLike, formats: Sequence[str]) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in formats:
+        raise M21ComposeError(f"cannot write {path}: its suffix is not one of {', '.join(formats)}")
+    return suffix
 
 
 def check_writable(path: PathLike) -> None:

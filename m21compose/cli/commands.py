@@ -14,7 +14,7 @@ from ..cache import cache_folder, clear_cache
 from ..core.errors import M21ComposeError
 from ..core.wording import counted
 from ..engraving.figure import Options
-from ..storage import check_writable
+from ..storage import check_writable, checked_format
 from ..workflows import writing
 
 Result = tuple[str, Any]
@@ -46,7 +46,7 @@ def _corpus(options: Namespace, names: Sequence[str] = ()) -> mc.Corpus:
 def _check_outputs(options: Namespace, formats: Sequence[str], *inputs: str) -> None:
     """Before the work, so that a slip of the hand costs no wait, and no score."""
     for path in options.out:
-        writing.checked_format(path, formats)
+        checked_format(path, formats)
         if Path(path).resolve() in {Path(name.partition("#")[0]).resolve() for name in inputs}:
             raise M21ComposeError(f"cannot write {path}: it is also the input")
         check_writable(path)

@@ -106,6 +106,12 @@ def place_in_bar(bars: Table, times: ArrayLike) -> tuple[NDArray[np.float64], Ta
     return since % (4 * home["beats"] / home["unit"]), home
 
 
+def beat_in_bar(bars: Table, times: ArrayLike) -> tuple[NDArray[np.float64], Table]:
+    """The beat at each time, counted from 1, and the bars themselves."""
+    place, home = place_in_bar(bars, times)
+    return np.round(1 + place / beat_length(home["beats"], home["unit"]), 6), home
+
+
 def beat_strength(bars: Table, times: ArrayLike) -> NDArray[np.int8]:
     """4 on the downbeat, 3 halfway through four beats, 2 on a beat, 1 on its division, else 0."""
     place, home = place_in_bar(bars, times)

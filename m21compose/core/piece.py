@@ -23,7 +23,7 @@ from . import limits
 from .errors import M21ComposeError
 from .grid import checked_grid, filled_cells, step_spans
 from .keys import Key, estimate_key
-from .notes import EPSILON, NOTE, Role, Table, addressed, bar_at, beat_length, exact, place_in_bar, plain_bars
+from .notes import EPSILON, NOTE, Role, Table, addressed, bar_at, beat_in_bar, exact, plain_bars
 from .pitch import spell_near
 from .wording import printable
 
@@ -177,10 +177,11 @@ class Piece:
         index = range(len(self))[index]
         onset = float(exact(index * self.grid))
         first, after = self._spans
-        place, bar = place_in_bar(self.bars, onset)
-        beat = round(float(1 + place / beat_length(bar["beats"], bar["unit"])), 6)
+        beat, bar = beat_in_bar(self.bars, onset)
         notes = self.notes[(first <= index) & (index < after)]
-        return Step(onset, int(bar["number"]), beat, int(bar["pass"]), self.shapes[index], self.heights[index], notes)
+        return Step(
+            onset, int(bar["number"]), float(beat), int(bar["pass"]), self.shapes[index], self.heights[index], notes
+        )
 
     @cached_property
     def _spans(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

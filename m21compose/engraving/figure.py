@@ -11,6 +11,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#332288", "#997700")
 """Four of Okabe and Ito's and two of Paul Tol's, all chosen for colour-blind readers."""
 PAGES = {"a4": (210, 297), "a3": (297, 420), "a5": (148, 210), "letter": (215.9, 279.4)}
 LAYOUTS = ("side-by-side", "stacked")
+FIGURES = (".svg", ".png", ".pdf")
 
 
 class Mark(NamedTuple):

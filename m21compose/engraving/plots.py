@@ -11,12 +11,9 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ..core.errors import M21ComposeError
 from ..core.piece import Piece
-from ..storage import PathLike, package_folder, write_file
-from .figure import COLOURS
-
-FORMATS = ("svg", "png", "pdf")
+from ..storage import PathLike, checked_format, package_folder, write_file
+from .figure import COLOURS, FIGURES
 
 
 @cache
@@ -40,10 +37,7 @@ def plot_bytes(figure: Figure, format: str) -> bytes:
 
 
 def write_plot(figure: Figure, path: PathLike) -> Path:
-    format = Path(path).suffix.lower()[1:]
-    if format not in FORMATS:
-        raise M21ComposeError(f"cannot write {path}: a plot's suffix is one of .{', .'.join(FORMATS)}")
-    return write_file(path, plot_bytes(figure, format))
+    return write_file(path, plot_bytes(figure, checked_format(path, FIGURES)[1:]))
 
 
 def standing_plot(peers: NDArray[np.float64], own: Sequence[float], limits: Sequence[float]) -> Figure:

@@ -2,9 +2,13 @@
 
 import base64
 import json
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from importlib import resources
+from itertools import count
 from typing import Any, NamedTuple
 
 from lxml import etree
@@ -84,9 +88,16 @@ def _play_button(text: str, letter: str, side: str) -> Element:
     return html.BUTTON(text, {"type": "button", "class": "play", "data-region": letter, "data-side": side})
 
 
-def _section(place: int, view: View, options: Options) -> tuple[Element, list[dict[str, Any]]]:
-    prefix, figure = f"v{place}p", view.figure
-    engraved = engrave(replace(figure, legend=[]), replace(options, page=None, title=""), prefix=prefix)
+def _prefix(place: int) -> str:
+    return f"v{place}p"
+
+
+def _engraved(place: int, view: View, options: Options) -> Engraved:
+    return engrave(replace(view.figure, legend=[]), replace(options, page=None, title=""), prefix=_prefix(place))
+
+
+def _section(place: int, view: View, engraved: Engraved, plot: list[Element]) -> Element:
+    figure = view.figure
     [score] = engraved.pages
     score.set("role", "group")
     rows = []
@@ -100,26 +111,31 @@ def _section(place: int, view: View, options: Options) -> tuple[Element, list[di
         _play_button("▶ Whole piece", "", "a"),
         *[_play_button("▶ Whole of the other", "", "b")] * (len(figure.panels) == 2),
     ]
-    section = html.E.section(
+    return html.E.section(
         {"class": "view", "aria-label": view.label, **({"hidden": "hidden"} if place else {})},
         html.P(figure.summary),
         html.P(*whole, html.BUTTON("■ Stop", {"type": "button", "class": "stop"})),
         html.UL({"class": "regions"}, *rows),
         html.DIV({"class": "score", "tabindex": "0"}, score),
-        *_plot(view.plot),
+        *plot,
     )
-    return section, _playable(figure, engraved, prefix)
 
 
 def web_page(title: str, reason: str, views: Sequence[View], standing: Plot | None, options: Options) -> str:
-    sections, panels = zip(*(_section(place, view, options) for place, view in enumerate(views)), strict=True)
+    # The plots are drawn while Verovio's processes work.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        pending = pool.map(partial(_engraved, options=options), count(), views)
+        plots, last_plot = [_plot(view.plot) for view in views], _plot(standing)
+        scores = list(pending)
+    sections = list(map(_section, count(), views, scores, plots))
+    panels = [_playable(view.figure, scores[place], _prefix(place)) for place, view in enumerate(views)]
     choices = [html.OPTION(view.label, value=str(place)) for place, view in enumerate(views)]
     return _document(
         options.title or title,
         *([html.P({"class": "reason"}, reason)] if reason else []),
         *([html.P(html.LABEL("Show: ", html.SELECT(*choices, id="views")))] if len(views) > 1 else []),
         *sections,
-        *_plot(standing),
+        *last_plot,
         html.SCRIPT(json.dumps(panels, separators=(",", ":")), type="application/json", id="music"),
         html.SCRIPT(_asset("page.js")),
     )

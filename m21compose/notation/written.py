@@ -58,23 +58,22 @@ class Written:
 
 def written(piece: Piece, *, own: bool = True) -> Written:
     """The piece's own notation where it has one that still holds its notes, and otherwise ours. Do not change it."""
-    return _written(piece, own) if piece.origin is not None else _notated(piece, id(piece))
+    # A Stream may have been edited since it was last engraved.
+    is_stream = piece.origin is not None and not isinstance(piece.origin, FileOrigin)
+    return _written(piece, own) if is_stream else _remembered(piece, own and piece.origin is not None, id(piece))
 
 
 def playable(piece: Piece) -> Written:
     """As ``written``, unless the source lists its sections' order, which MusicXML cannot."""
     notation = written(piece)
-    return (
-        notation
-        if list(playing_order(read_sheet(notation.score))) == notation.measures.tolist()
-        else _notated(piece, id(piece))
-    )
+    is_in_order = playing_order(read_sheet(notation.score)) == notation.measures.tolist()
+    return notation if is_in_order else written(piece, own=False)
 
 
-@lru_cache(maxsize=4)
-def _notated(piece: Piece, _identity: int) -> Written:
-    """A composition is written in several formats. Equal pieces may be spelt differently, hence the identity."""
-    return _written(piece, False)
+@lru_cache(maxsize=8)
+def _remembered(piece: Piece, own: bool, _identity: int) -> Written:
+    """A result is written in several formats and views. Equal pieces may be spelt differently, hence the identity."""
+    return _written(piece, own)
 
 
 def _written(piece: Piece, own: bool) -> Written:

@@ -1,6 +1,7 @@
 """One piece against a corpus, and a corpus against itself."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from .whole import likeness, profiles
 
 _QUICK_CELLS = 12_000_000
 _MOST_HITS = 400_000
+_MOST_KEPT_PAIRED = 10_000
 
 
 class Match(NamedTuple):
@@ -106,7 +108,14 @@ def _each(work: Callable[[Any], Any], items: list[Any]) -> list[Any]:
 
 def all_pairs(corpus: Corpus, measure: str, view: str) -> NDArray[np.float64]:
     """A symmetric matrix, with 1 on its diagonal. Smith-Waterman is divided by 3 to make it so."""
-    if (measure := checked_measure(measure)) != "alignment":
+    build = partial(_all_pairs, corpus, measure := checked_measure(measure), view)
+    if len(corpus) > _MOST_KEPT_PAIRED:
+        return build()
+    return Index.of(corpus, view).kept(f"pairs-{measure}", lambda: [build()])[0]
+
+
+def _all_pairs(corpus: Corpus, measure: str, view: str) -> NDArray[np.float64]:
+    if measure != "alignment":
         rows = for_each(lambda piece: values(corpus, piece, measure, view), corpus, "Comparing")
         return np.array(rows) / (3 if measure == "smith_waterman" else 1)
     known = Index.of(corpus, view).profiles

@@ -29,8 +29,8 @@ _PER_TONE, _OTHER_BASS = f4(0.35), f4(0.2)
 _EMPHASIS = {"auto": (0.35, 1), "melody": (0, 1), "bass": (0, 1), "texture": (0.8, 1), "rhythm": (0, 3)}
 _LANES = 64
 _SHIFTS = 3
-# After the traits, each lane keeps its running state.
-_DIAGONAL, _ABOVE, _IN_GAP, _BEST, _LIVE = range(_TRAITS, _TRAITS + 5)
+# After the traits, each lane keeps its running state and what follows from its chords.
+_DIAGONAL, _ABOVE, _IN_GAP, _BEST, _LIVE, _TUNE_SHARE, _CEILING, _ROWS = range(_TRAITS, _TRAITS + 8)
 
 
 class Profiles(NamedTuple):
@@ -179,11 +179,11 @@ def _align(
     """
     scores = np.zeros(len(firsts), f4)
     rows = np.zeros(len(own) * 2 * _LANES, f4)  # for each own event: the score so far, and that ending in a gap
-    lanes = np.zeros((_TRAITS + 5) * _LANES, f4)
+    lanes = np.zeros(_ROWS * _LANES, f4)
     lane_chords = np.zeros(_LANES, np.int32)
     for block in range(0, len(firsts), _LANES):
         count = min(_LANES, len(firsts) - block)
-        rows[:], lanes[:] = 0, 0
+        rows[:], lanes[:], used = 0, 0, u8(-(-count // 8) * 8)
         for j in range(lengths[block : block + count].max()):
             for k in range(count):
                 lanes[_LIVE * _LANES + k] = j < lengths[block + k]
@@ -197,8 +197,14 @@ def _align(
             for i in range(len(own)):
                 pitch, contour, strength, pace = own[i, _PITCH], own[i, _CONTOUR], own[i, _STRENGTH], own[i, _PACE]
                 closing, opening, own_gap, chord = own[i, _CLOSING], own[i, _OPENING], own[i, _GAP], own_chords[i]
-                slope, share = own[i, _SLOPE], harmony if chord else f4(0)
-                for lane in range(u8(_LANES)):
+                slope = own[i, _SLOPE]
+                # The harmony sets the most that a pair can score, and seldom changes from one note to the next.
+                for lane in range(used if not i or (harmony and chord != own_chords[i - 1]) else u8(0)):
+                    unlike = i4(chord ^ lane_chords[lane])
+                    clash = _PER_TONE * f4(i4(bit_count(i4(unlike & 4095)))) + (_OTHER_BASS if unlike > 4095 else f4(0))
+                    mix = harmony * f4(min(i4(chord), lane_chords[lane]) > 0)
+                    lanes[_at(_TUNE_SHARE, lane)], lanes[_at(_CEILING, lane)] = f4(1) - mix, f4(1) - mix * clash
+                for lane in range(used):
                     apart = abs(pitch - lanes[_at(_PITCH, lane)])
                     tune = _OTHER_PITCH * min(apart, f4(1)) + _PER_SEMITONE * min(apart, f4(2.5))
                     tune += _PER_CONTOUR * min(abs(contour - lanes[_at(_CONTOUR, lane)]), f4(5))
@@ -208,11 +214,7 @@ def _align(
                     timing += _PER_PHRASE * (
                         abs(closing - lanes[_at(_CLOSING, lane)]) + abs(opening - lanes[_at(_OPENING, lane)])
                     )
-                    unlike = i4(chord ^ lane_chords[lane])
-                    clash = _PER_TONE * f4(i4(bit_count(i4(unlike & 4095)))) + (_OTHER_BASS if unlike > 4095 else f4(0))
-                    mix = share if lane_chords[lane] else f4(0)
-                    match = f4(1) - rhythm * timing - tune - mix * (clash - tune)
-
+                    match = lanes[_at(_CEILING, lane)] - rhythm * timing - lanes[_at(_TUNE_SHARE, lane)] * tune
                     score_at, gap_at = _at(2 * i, lane), _at(2 * i + 1, lane)
                     left, their_gap = rows[score_at], lanes[_at(_GAP, lane)]
                     across = max(rows[gap_at] - _GAP_GOES_ON * their_gap, left - _GAP_OPENS * their_gap)
@@ -223,7 +225,8 @@ def _align(
                     score = max(max(lanes[_at(_DIAGONAL, lane)] + match, f4(0)), max(across, down))
                     rows[score_at], rows[gap_at] = score, across
                     lanes[_at(_DIAGONAL, lane)], lanes[_at(_ABOVE, lane)], lanes[_at(_IN_GAP, lane)] = left, score, down
-                    lanes[_at(_BEST, lane)] = max(lanes[_at(_BEST, lane)], score * lanes[_at(_LIVE, lane)])
+                    # As a plain maximum this would become a masked store, which is slow on many processors.
+                    lanes[_at(_BEST, lane)] += max(score * lanes[_at(_LIVE, lane)] - lanes[_at(_BEST, lane)], f4(0))
         for k in range(count):
             scores[block + k] = lanes[_BEST * _LANES + k]
     return scores

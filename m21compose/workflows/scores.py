@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.notes import beat_length, place_in_bar
+from ..core.notes import beat_in_bar
 from ..core.piece import Piece
 from ..corpus.sources import Source, chordify
 from ..engraving.figure import Figure, Panel
-from ..storage import PathLike, write_file
-from .writing import FIGURES, SCORES, SOUNDS, checked_format, checked_options, write_figure
+from ..storage import PathLike, checked_format, write_file
+from .writing import FIGURES, SCORES, SOUNDS, checked_options, write_figure
 
 STEP_COLUMNS = ("step", "onset", "bar", "beat", "pass", "height", "shape", "struck")
 FORMATS = (*FIGURES, *SCORES, *SOUNDS, ".csv", ".json")
@@ -21,14 +21,13 @@ FORMATS = (*FIGURES, *SCORES, *SOUNDS, ".csv", ".json")
 def step_table(piece: Piece) -> list[dict[str, Any]]:
     """A row for each step. ``struck`` is the part of the shape that is attacked in it."""
     onsets = np.arange(len(piece)) * piece.grid
-    place, bars = place_in_bar(piece.bars, onsets)
-    beats = 1 + place / beat_length(bars["beats"], bars["unit"])
+    beats, bars = beat_in_bar(piece.bars, onsets)
     attacks = piece.sounding(attacks=True)
     struck = [
         tuple(tone for tone in shape if attacks[step, height + tone]) if height is not None else ()
         for step, (shape, height) in enumerate(zip(piece.shapes, piece.heights, strict=True))
     ]
-    columns = (onsets.round(6), bars["number"], beats.round(6), bars["pass"])
+    columns = (onsets.round(6), bars["number"], beats, bars["pass"])
     rows = zip(
         range(len(piece)), *(column.tolist() for column in columns), piece.heights, piece.shapes, struck, strict=True
     )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 from ..core.errors import M21ComposeError
 from ..core.piece import Piece
 from ..core.wording import bars_text, letter, transposition_text
-from ..engraving.figure import Figure, Options
-from ..storage import PathLike, write_file
+from ..engraving.figure import FIGURES, Figure, Options
+from ..storage import PathLike, checked_format, write_file
 
 if TYPE_CHECKING:
     from ..similarity.regions import Region
 
-FIGURES = (".svg", ".png", ".pdf")
 SCORES = (".musicxml", ".xml", ".mei")
 SOUNDS = (".mid", ".midi")
 FORMATS = (*FIGURES, *SCORES, *SOUNDS, ".html", ".json", ".csv", ".tex")
@@ -27,13 +25,6 @@ _TALLEST = {".svg": math.inf, ".png": 2000.0, ".pdf": 600.0}
 
 Listed = tuple[Piece, Piece, "Region", int | None]
 """Both pieces, their region, and how many pieces of a corpus hold it."""
-
-
-def checked_format(path: PathLike, formats: Sequence[str] = FORMATS) -> str:
-    suffix = Path(path).suffix.lower()
-    if suffix not in formats:
-        raise M21ComposeError(f"cannot write {path}: its suffix is not one of {', '.join(formats)}")
-    return suffix
 
 
 def checked_options(options: dict[str, Any]) -> Options:
@@ -84,7 +75,7 @@ class Writable:
         - ``transpose``: bring the second piece to the first one's pitch.
         - ``title``: another heading, or "" for none. ``dpi``: a PNG's resolution.
         """
-        suffix, settings = checked_format(path), checked_options(options)
+        suffix, settings = checked_format(path, FORMATS), checked_options(options)
         if suffix in FIGURES:
             return write_figure(self.figure(), path, settings)
         return write_file(path, self._content(suffix, settings))
