@@ -19,7 +19,7 @@ import numpy as np
 import m21compose as mc
 from m21compose.corpus.manifests import music21_corpus
 from m21compose.similarity import thesis
-from m21compose.similarity.search import values
+from m21compose.similarity.measures import values
 from m21compose.similarity.smith_waterman import scores_by_shift
 from m21compose.workflows.models import SHIPPED, ready_model
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..core.piece import Piece
 from ..kernels import kernel
+from .plan import GIVEN
 from .steps import Steps, steps_of
 
 
@@ -35,7 +36,20 @@ class Ceiling(NamedTuple):
 
 
 @kernel
-def run_key(pitches: Any) -> np.int64:
+def is_watched(demands: Any, step: int, longest: int) -> bool:
+    """Whether a run that ends at this step could breach the ceiling."""
+    return 0 < longest <= step and not (demands["orders"][step - longest : step + 1] & GIVEN).any()
+
+
+@kernel
+def is_forbidden(run: Any, forbidden: Any) -> bool:
+    key = _run_key(run)
+    place = np.searchsorted(forbidden, key)
+    return bool(place < len(forbidden) and forbidden[place] == key)
+
+
+@kernel
+def _run_key(pitches: Any) -> np.int64:
     """One key for these steps, the same at any transposition."""
     key, first = np.int64(0), -1
     for step in pitches:
@@ -51,5 +65,5 @@ def run_key(pitches: Any) -> np.int64:
 def _run_keys(pitches: Any, length: int) -> Any:
     keys = np.empty(max(len(pitches) - length + 1, 0), np.int64)
     for start in range(len(keys)):
-        keys[start] = run_key(pitches[start : start + length])
+        keys[start] = _run_key(pitches[start : start + length])
     return keys

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.grid import step_spans
-from ..core.notes import EPSILON, Role
+from ..core.notes import EPSILON, is_written
 from ..core.piece import Piece
 from .steps import STRUCK, Steps, is_roll, steps_of, texture_of
 
@@ -45,7 +45,7 @@ class Style(NamedTuple):
         sample = [pieces[int(place)] for place in np.unique(np.linspace(0, len(pieces) - 1, _MOST_FORMS).round())]
         chords: Counter[int] = Counter()
         for piece in sample:
-            notes = piece.notes[piece.notes["role"] == Role.CHORD_SYMBOL.value]
+            notes = piece.notes[~is_written(piece.notes)]
             _, firsts, which = np.unique(notes["onset"], return_index=True, return_inverse=True)
             above = (notes["pitch"] - notes["pitch"][firsts][which]).astype(np.int64) % 12
             chords.update(np.bincount(which, 1 << above).astype(int).tolist())

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from ..core.chord_symbols import LOWEST_BASS
 from ..core.grid import step_spans
 from ..core.keys import Key
-from ..core.notes import EPSILON, NOTE, Role, Table, addressed, bar_at, beat_length
+from ..core.notes import EPSILON, NOTE, Table, addressed, bar_at, beat_length, is_written
 from ..core.piece import Piece
+from ..core.pitch import ALL_TONES
 from .spelling import spelt
 from .steps import CHORALE, FREE, LEAD_SHEET, MELODY, STRUCK, Steps, notes_of, steps_of
 
-ANY = 4095
+ANY = ALL_TONES
 OPEN = -2
 """A top line that is not given. A given rest is ``NONE``."""
 STRIKE, HOLD, NO_CHORD, NEW_CHORD, GIVEN, TRIAD = (1 << bit for bit in range(6))
@@ -28,8 +29,17 @@ DEMAND = np.dtype([
     # The pitch classes that each voice may take, and those of which one must sound, as bits from C.
     ("bass_tones", "i4"), ("inner_tones", "i4"), ("top_tones", "i4"), ("needed", "i4"),
 ])  # fmt: skip
+_TONES = ("bass_tones", "inner_tones", "top_tones", "needed")
 _TOP_OF_A_BASS = 57
 _PARTS = {CHORALE: ("Soprano", "Alto", "Tenor", "Bass")}
+
+
+def no_demands(steps: int) -> Table:
+    demands = np.zeros(steps, DEMAND)
+    demands["same_as"], demands["top"] = -1, OPEN
+    for name in _TONES:
+        demands[name] = ANY
+    return demands
 
 
 @dataclass
@@ -65,11 +75,7 @@ class Plan:
 
     @cached_property
     def demands(self) -> Table:
-        demands = np.zeros(len(self), DEMAND)
-        demands["same_as"], demands["top"] = -1, OPEN
-        for name in ("bass_tones", "inner_tones", "top_tones", "needed"):
-            demands[name] = ANY
-        return demands
+        return no_demands(len(self))
 
     def tones(self, *degrees: int) -> int:
         """Semitones above the tonic, as bits from C."""
@@ -127,13 +133,13 @@ class Plan:
         first, after = step_spans(notes, self.grid)
         notes["duration"] = np.minimum(notes["duration"], end - notes["onset"])
         top = steps.tops()[0]
-        melody = (self.demands["top"][first] >= 0) & (notes["role"] == Role.WRITTEN.value)
+        melody = (self.demands["top"][first] >= 0) & (is_written(notes))
         melody &= (notes["voice"] == 0) & (notes["pitch"] == top[first])
         keep = ~melody & (self.demands["orders"][first] & GIVEN == 0)
         if self.texture == CHORALE:
             keep &= self.pins.pitches[first, 3 - notes["voice"]] < 0
         else:
-            keep &= (notes["role"] == Role.WRITTEN.value) | (self.pins.pitches[first, 0] < 0)
+            keep &= (is_written(notes)) | (self.pins.pitches[first, 0] < 0)
         if self.fermatas:
             notes["fermata"] = np.isin(after, [end for _, end in self.cadences]) & np.isin(notes["part"], (0, 3))
         notes = notes[keep]
@@ -156,7 +162,7 @@ class Plan:
         del self.outline
         given, demands = self.given, self.demands
         touched = given.counts > 0
-        for name in ("bass_tones", "inner_tones", "top_tones", "needed"):
+        for name in _TONES:
             demands[name][touched] = ANY
         demands["orders"][touched | np.roll(touched, 1)] &= ~(HOLD | NO_CHORD)
         demands["orders"][touched] = 0
@@ -168,7 +174,7 @@ class Plan:
                 self.pins.pitches[:, 3 - voice], self.pins.kinds[:, 3 - voice] = pitches, kinds
             whole, top = (self.pins.pitches[:, :4] >= 0).all(1), (self.pins.pitches[:, 3], self.pins.kinds[:, 3])
         elif self.texture == LEAD_SHEET:
-            chords = steps_of(replace(self.outline, notes=notes[notes["role"] == Role.CHORD_SYMBOL.value]))
+            chords = steps_of(replace(self.outline, notes=notes[~is_written(notes)]))
             self.pins, top = chords, given.tops()
             whole = (chords.counts > 0) & (top[0] >= 0)
         if self.texture in (CHORALE, LEAD_SHEET):
@@ -178,7 +184,7 @@ class Plan:
 
     def with_line(self, notes: Table) -> None:
         """Fix the top line, for as long as these notes last, to the one that sounds as each step begins."""
-        line = notes[notes["role"] == Role.WRITTEN.value]
+        line = notes[is_written(notes)]
         times = np.arange(len(self)) * self.grid
         row = np.maximum(np.searchsorted(line["onset"], times + EPSILON) - 1, 0)
         sounds = (line["onset"][row] < times + self.grid - EPSILON) & (
@@ -199,7 +205,7 @@ def written_out(bars: Table) -> Table:
 
 def _restated(notes: Table, bars: Table) -> NDArray[np.bool_]:
     """The notes of a chord symbol that only repeats the one before it in its bar."""
-    rows = np.flatnonzero(notes["role"] == Role.CHORD_SYMBOL.value)
+    rows = np.flatnonzero(~is_written(notes))
     onsets, which = np.unique(notes["onset"][rows], return_inverse=True)
     chords = np.bincount(which, 2.0 ** (notes["pitch"][rows] - LOWEST_BASS))
     restated = np.zeros(len(notes), dtype=bool)
@@ -208,7 +214,7 @@ def _restated(notes: Table, bars: Table) -> NDArray[np.bool_]:
 
 
 def _hold_chords(notes: Table, end: float) -> None:
-    chords = notes["role"] == Role.CHORD_SYMBOL.value
+    chords = ~is_written(notes)
     changes = np.append(np.unique(notes["onset"][chords]), end)
     notes["duration"][chords] = (
         changes[np.searchsorted(changes, notes["onset"][chords], side="right")] - notes["onset"][chords]
@@ -226,7 +232,7 @@ def in_texture(piece: Piece, texture: int, *, top_only: bool = False) -> Table:
     """A piece's notes, shared among a texture's voices."""
     notes = (replace(piece, notes=piece.notes[highest_line(piece)]) if top_only else piece).notes.copy()
     if texture != LEAD_SHEET or top_only:
-        notes = notes[notes["role"] == Role.WRITTEN.value]
+        notes = notes[is_written(notes)]
     voices, rank = np.unique(notes["voice"], return_inverse=True)
     if top_only or texture != CHORALE:
         notes["voice"], notes["part"] = notes["role"], 0
@@ -249,6 +255,6 @@ def in_texture(piece: Piece, texture: int, *, top_only: bool = False) -> Table:
 
 def highest_line(piece: Piece) -> NDArray[np.int64]:
     """The rows of the first voice's notes, with only the top of any chord."""
-    rows = np.flatnonzero(piece.notes["role"] == Role.WRITTEN.value)
+    rows = np.flatnonzero(is_written(piece.notes))
     rows = rows[piece.notes["voice"][rows] == piece.notes["voice"][rows].min(initial=2**14)]
     return rows[np.diff(piece.notes["onset"][rows], append=np.inf) > 0]

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..core.chord_symbols import LOWEST_BASS
 from ..kernels import leaf
-from .plan import HOLD, NEW_CHORD, NO_CHORD, OPEN, STRIKE, TRIAD
+from .plan import ANY, HOLD, NEW_CHORD, NO_CHORD, OPEN, STRIKE, TRIAD
 from .steps import CHORALE, CHORD, HELD, HELD_CHORD, LEAD_SHEET, MELODY, NONE, STRUCK
 
 RANGES = ((40, 62), (48, 67), (55, 74), (60, 81))
@@ -113,6 +113,15 @@ def may_sound(
 
 
 @leaf
+def has_needed(demand: Any, notes: Any) -> bool:
+    """Whether a finished step sounds one of the tones that it must."""
+    sounds = demand.needed == ANY
+    for pitch in notes:
+        sounds |= pitch >= 0 and demand.needed >> pitch % 12 & 1 == 1
+    return sounds
+
+
+@leaf
 def _makes_a_triad(notes: Any, rank: int, pitch: int) -> bool:
     """Whether the voices can still become a major or minor triad in root position."""
     tones = 1 << (pitch - notes[0]) % 12 if rank else 1
@@ -135,7 +144,7 @@ def _chord_is_whole(demand: Any, notes: Any, kinds: Any, kinds_before: Any, rank
     if not rank:
         # Until its first symbol a tune may go unaccompanied.
         return demand.orders & NO_CHORD != 0 or (
-            not 0 <= kinds_before[0] < STRUCK and not demand.orders & NEW_CHORD and demand.needed == 4095
+            not 0 <= kinds_before[0] < STRUCK and not demand.orders & NEW_CHORD and demand.needed == ANY
         )
     if kinds[0] == HELD_CHORD:
         return not 0 <= kinds_before[rank] < STRUCK

@@ -10,15 +10,14 @@ import numpy as np
 
 from ..core.errors import M21ComposeError, whole_number
 from ..core.keys import MODES, Key, parse_key
-from ..core.notes import EPSILON, Table, bar_at, beat_length, exact, plain_bars
+from ..core.notes import EPSILON, Table, bar_at, beat_length, exact
 from ..core.piece import Piece
 from ..core.pitch import spell_near
 from .forms import STRAIN, Form, Style, cadences
+from .phrasing import Pools, bar_table, divided, drawn_phrases, phrase_pools
 from .plan import GIVEN, HOLD, NEW_CHORD, NO_CHORD, OPEN, STRIKE, Plan, in_texture, written_out
 from .steps import CHORALE, LEAD_SHEET, MELODY, TEXTURES, steps_of, texture_of
 
-Pools = dict[tuple[int, bool], list[tuple[int, int]]]
-"""Phrases by where in the bar they start, and whether they end a piece."""
 BARS = 16
 MOST_BARS = 512
 _LOWEST_TUNE = 57
@@ -153,12 +152,14 @@ class Steering:
         pickup *= bars > 1
         # The last note falls where the teacher's does, if the pickup leaves it room.
         last = (bar - pickup - form.last_place) if form.last_place < bar - pickup else bar - pickup
-        phrases = self._phrases(form, bar, pickup, bars * bar, random) if form.phrases else None
+        if time not in self._pools:
+            self._pools[time] = phrase_pools([other for other in self.forms if other[1:3] == time], bar)
+        phrases = drawn_phrases(self._pools[time], bar, pickup, bars * bar, random) if form.phrases else None
         if phrases or form.texture == CHORALE:
             strains, times = [bars], 1
             # Rolls show neither fermatas nor true barlines.
             last = bar // 2 if form.beats % 2 == 0 and not pickup and bar > 1 else bar - pickup
-            phrases = phrases or [(length * bar, last) for length in _divided(bars, 2 if bar * grid > 3 else 4)]
+            phrases = phrases or [(length * bar, last) for length in divided(bars, 2 if bar * grid > 3 else 4)]
         else:
             repeats = (
                 self.repeats
@@ -166,11 +167,11 @@ class Steering:
                 and bars >= STRAIN
                 and np.mean([one.repeats for one in self.forms]) > 0.4
             )
-            strains, times = (_divided(bars, STRAIN), 2) if repeats else ([bars], 1)
-            phrases = [(length * bar, last) for length in _divided(bars, STRAIN) for _ in range(times)]
+            strains, times = (divided(bars, STRAIN), 2) if repeats else ([bars], 1)
+            phrases = [(length * bar, last) for length in divided(bars, STRAIN) for _ in range(times)]
         ends = np.cumsum([length for length, _ in phrases]).tolist()
         stops = [(end - held, end) for end, (_, held) in zip(ends, phrases, strict=True) if end - held >= heard]
-        table = _bar_table(strains, times, time, pickup * grid, key.signature)
+        table = bar_table(strains, times, time, pickup * grid, key.signature)
         plan = Plan(form.texture, key, grid, table, stops, fermatas=form.texture == CHORALE)
         orders = plan.demands["orders"]
         if form.texture == CHORALE and source is None and bars > 1:
@@ -196,26 +197,6 @@ class Steering:
             )
             start += times * length * bar
         return plan
-
-    def _phrases(
-        self, form: Form, bar: int, pickup: int, total: int, random: np.random.Generator
-    ) -> list[tuple[int, int]] | None:
-        """Teachers' phrases, each starting where in the bar it did, that come to the whole length."""
-        if form[1:3] not in self._pools:
-            self._pools[form[1:3]] = _phrase_pools([other for other in self.forms if other[1:3] == form[1:3]], bar)
-        pools = self._pools[form[1:3]]
-        for _ in range(100):
-            phrases, left = [], total
-            while left > 2 * bar and (pool := pools.get(((total - left - pickup) % bar, False))):
-                if left <= 3 * bar and any(
-                    length == left for length, _ in pools.get(((-left - pickup) % bar, True), [])
-                ):
-                    break
-                phrases.append(pool[random.integers(len(pool))])
-                left -= phrases[-1][0]
-            if finals := [phrase for phrase in pools.get(((-left - pickup) % bar, True), []) if phrase[0] == left]:
-                return [*phrases, finals[random.integers(len(finals))]]
-        return None
 
     def _open_with(self, plan: Plan, opening: Piece) -> None:
         """A bare tune in an accompanied texture is harmonised; any other opening stands as it is."""
@@ -268,17 +249,6 @@ class Steering:
         return plan
 
 
-def _phrase_pools(forms: list[Form], bar: int) -> Pools:
-    pools: Pools = {}
-    for form in forms:
-        place = -form.pickup
-        for count, (length, held) in enumerate(form.phrases, 1):
-            if bar < length <= 6 * bar and held <= bar and (length - held + place) % 2 == 0:
-                pools.setdefault((place % bar, count == len(form.phrases)), []).append((length, held))
-            place += length
-    return pools
-
-
 def _end(piece: Piece) -> float:
     return float((piece.notes["onset"] + piece.notes["duration"]).max(initial=0))
 
@@ -307,28 +277,3 @@ def _without_bars(piece: Piece, notes: Table, rewrite: Any) -> Table:
 
 def _lift(notes: Table) -> int:
     return 12 * max(math.ceil((_LOWEST_TUNE - int(notes["pitch"].min())) / 12), 0)
-
-
-def _divided(bars: int, size: int) -> list[int]:
-    """
-    >>> _divided(16, 8), _divided(20, 8), _divided(10, 8), _divided(3, 8)
-    ([8, 8], [8, 8, 4], [10], [3])
-    """
-    count = max((2 * bars + size) // (2 * size), 1)
-    return [size] * (count - 1) + [bars - size * (count - 1)]
-
-
-def _bar_table(strains: list[int], times: int, metre: tuple[int, int], pickup: float, signature: int) -> Table:
-    """Each strain lends its last bar's end to its own pickup."""
-    tables, written, number, onset = [], 0, 0, 0.0
-    for count in strains:
-        length = count * 4 * metre[0] / metre[1]
-        for time in range(times):
-            bars = plain_bars(length, metre, pickup, signature)
-            bars["onset"], bars["pass"] = exact(bars["onset"] + onset), time + 1
-            bars["written"] += written
-            bars["number"] += number
-            tables.append(bars)
-            onset += length
-        written, number = written + len(tables[-1]), number + count
-    return np.concatenate(tables)

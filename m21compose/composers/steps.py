@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.grid import filled_cells
-from ..core.notes import NOTE, Role, Table, exact
+from ..core.notes import NOTE, Table, exact, is_written
 from ..core.piece import Piece
 from ..kernels import kernel, leaf
 
@@ -84,7 +84,7 @@ def steps_of(piece: Piece, *, pitches_only: bool = False) -> Steps:
     else:
         step, row, struck = filled_cells(piece.notes, piece.grid)
         pitch = piece.notes["pitch"][row]
-        kind = np.where(piece.notes["role"][row] == Role.WRITTEN.value, STRUCK, CHORD) + ~struck
+        kind = np.where(is_written(piece.notes)[row], STRUCK, CHORD) + ~struck
         order = np.lexsort((kind, pitch, step))
         cell = (step * 128 + pitch)[order]
         order = order[np.arange(len(order)) - np.searchsorted(cell, cell) < 2]
@@ -96,7 +96,7 @@ def steps_of(piece: Piece, *, pitches_only: bool = False) -> Steps:
 
 
 def texture_of(piece: Piece) -> int:
-    if (piece.notes["role"] == Role.CHORD_SYMBOL.value).any():
+    if not is_written(piece.notes).all():
         return LEAD_SHEET
     voices = piece.voices
     if voices == 4:

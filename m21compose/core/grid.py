@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import M21ComposeError
-from .notes import EPSILON, Role, Table
+from .notes import EPSILON, Table, is_written
 
 GRIDS = (4.0, 2.0, 1.0, 1 / 2, 1 / 3, 1 / 4, 1 / 6, 1 / 8, 1 / 12, 1 / 16, 1 / 24)
 COVERAGE = 0.95
@@ -31,7 +31,7 @@ def on_grid(times: NDArray[np.float64], grid: float) -> NDArray[np.bool_]:
 
 def written_onsets(tables: Iterable[Table]) -> NDArray[np.float64]:
     """Chord symbols fall on the beat, and must not outvote a quick tune."""
-    return np.concatenate([np.empty(0), *(notes["onset"][notes["role"] == Role.WRITTEN.value] for notes in tables)])
+    return np.concatenate([np.empty(0), *(notes["onset"][is_written(notes)] for notes in tables)])
 
 
 def default_grid(tables: Iterable[Table]) -> float:

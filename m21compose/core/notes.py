@@ -48,6 +48,11 @@ EPSILON = 1e-6
 _TICKS = 2**8 * 3**3 * 5 * 7 * 11 * 13
 
 
+def is_written(notes: Table) -> NDArray[np.bool_]:
+    """False for the notes that sound a chord symbol."""
+    return notes["role"] == Role.WRITTEN.value
+
+
 def exact(times: ArrayLike) -> NDArray[np.float64]:
     """Rid sums of times of their rounding errors."""
     return np.round(np.asarray(times, dtype=np.float64) * _TICKS) / _TICKS

@@ -23,7 +23,7 @@ from . import limits
 from .errors import M21ComposeError
 from .grid import checked_grid, filled_cells, step_spans
 from .keys import Key, estimate_key
-from .notes import EPSILON, NOTE, Role, Table, addressed, bar_at, beat_in_bar, exact, plain_bars
+from .notes import EPSILON, NOTE, Table, addressed, bar_at, beat_in_bar, exact, is_written, plain_bars
 from .pitch import spell_near
 from .wording import printable
 
@@ -129,7 +129,7 @@ class Piece:
     @cached_property
     def voices(self) -> int:
         """The most written notes that sound at once."""
-        written = self.notes[self.notes["role"] == Role.WRITTEN.value]
+        written = self.notes[is_written(self.notes)]
         ended = np.searchsorted(np.sort(written["onset"] + written["duration"]), written["onset"] + EPSILON)
         return int((np.arange(1, len(written) + 1) - ended).max(initial=0))
 
@@ -197,7 +197,7 @@ class Piece:
         return self if grid == self.grid else replace(self, grid=checked_grid(grid))
 
     def without_chord_symbols(self) -> Piece:
-        written = self.notes["role"] == Role.WRITTEN.value
+        written = is_written(self.notes)
         return self if written.all() else replace(self, notes=self.notes[written])
 
     def transposed(self, semitones: int) -> Piece:

@@ -4,9 +4,13 @@ A *spelling* is a place on the line of fifths: F is -1, C is 0, G is 1 and F sha
 A major key's signature is then the spelling of its tonic, and to transpose is to add.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+ALL_TONES = 4095
+"""A set of pitch classes is twelve bits."""
 _LETTERS = "FCGDAEB"
 SEMITONES = {"C": 0, "D": 2, "E": 4, "F": 5, "G": 7, "A": 9, "B": 11}
 
@@ -40,6 +44,15 @@ def note_name(spelling: int, *, flat: str = "♭", sharp: str = "♯") -> str:
     """
     letter, alter = letter_and_alter(spelling)
     return letter + sharp * alter + flat * -alter
+
+
+def counted_from(tones: NDArray[Any], origin: ArrayLike) -> NDArray[np.int64]:
+    """Sets of pitch classes, as twelve bits from C, counted instead from another pitch.
+
+    >>> [f"{bits:012b}" for bits in counted_from(np.array([0b100010000100]), 67)]  # D, G and B from G
+    ['000010010001']
+    """
+    return ((tones.astype(np.int64) * 4097) >> np.mod(origin, 12)) & ALL_TONES
 
 
 def spell_near(pitches: ArrayLike, flattest: ArrayLike) -> NDArray[np.int8]:

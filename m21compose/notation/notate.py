@@ -11,7 +11,7 @@ from music21 import chord, clef, expressions, harmony, key, layout, metadata, me
 from music21.stream import makeNotation
 
 from ..core.chord_symbols import name_chord
-from ..core.notes import EPSILON, Role, Table, bar_at, exact
+from ..core.notes import EPSILON, Table, bar_at, exact, is_written
 from ..core.piece import Piece
 from ..core.pitch import letter_and_alter, note_name, octave
 from .rhythm import fraction, tied_values
@@ -21,7 +21,7 @@ MIDDLE_C = 60
 
 def notate(piece: Piece, *, repeats: bool = False) -> stream.Score:
     """With ``repeats``, strains that the piece plays twice are written once, between repeat signs."""
-    written = piece.notes[piece.notes["role"] == Role.WRITTEN.value]
+    written = piece.notes[is_written(piece.notes)]
     score = titled_score(piece)
     for name, notes in _staves(piece, written):
         score.insert(0, notate_staff(notes, piece.bars, name, repeats=repeats))
@@ -152,7 +152,7 @@ def _notehead(row: Any, tied_from: bool, tied_to: bool) -> note.Note:
 
 
 def _add_chord_symbols(part: stream.Part, piece: Piece, repeats: bool) -> None:
-    accompaniment = piece.notes[piece.notes["role"] == Role.CHORD_SYMBOL.value]
+    accompaniment = piece.notes[~is_written(piece.notes)]
     measures = list(part.getElementsByClass(stream.Measure))
     changes: dict[float, list[int]] = {}
     for (onset, duration), rows in groupby(accompaniment, lambda row: (row["onset"], row["duration"])):

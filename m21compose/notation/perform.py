@@ -54,11 +54,7 @@ def _in_time(items: list[Any], bars: Table) -> list[tuple[float, Any]]:
 
 def _written_notes(sheet: Sheet, bars: Table) -> Table:
     rows: list[tuple[Any, ...]] = []
-    voices = 0
-    for part, staff in enumerate(sheet.staves):
-        names = sorted({note.voice for note in staff.notes}, key=lambda name: (len(name), name))
-        number = {name: voices + place for place, name in enumerate(names)}
-        voices += len(names)
+    for part, (staff, number) in enumerate(zip(sheet.staves, sheet.voice_numbers(), strict=True)):
         rows += [
             (onset, head.duration, head.pitch, head.spelling, number[head.voice], 0, head.fermata, part, 0, 0, 0)
             for onset, head in _join_ties(staff, bars)

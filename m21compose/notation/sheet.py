@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Flag, auto
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import Any, NamedTuple
 
 from ..core import limits
@@ -126,6 +126,12 @@ class Sheet:
             if any(abs(mine.full - ours.full) > EPSILON for mine, ours in zip(staff.bars, self.bars, strict=False)):
                 self._rebar(staff)
         _find_pickups(self.bars)
+
+    def voice_numbers(self) -> list[dict[str, int]]:
+        """For each staff, its voices' names and their numbers through the whole score."""
+        numbers = count()
+        names = ({note.voice for note in staff.notes} for staff in self.staves)
+        return [{name: next(numbers) for name in sorted(own, key=lambda name: (len(name), name))} for own in names]
 
     def _merge(self, staff: Staff) -> None:
         for mine, ours in zip(staff.bars, self.bars, strict=False):

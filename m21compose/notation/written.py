@@ -14,13 +14,16 @@ from lxml import etree
 from numpy.typing import NDArray
 
 from ..core.errors import M21ComposeError
-from ..core.notes import EPSILON, Role, ticks
+from ..core.notes import EPSILON, is_written, ticks
 from ..core.piece import FileOrigin, Piece
 from .export import stream_to_musicxml
 from .mending import add, mend
 from .musicxml import Element, read_sheet
 from .readers import as_read_error, file_bytes, parsers
 from .repeats import has_plain_repeats, playing_order
+
+_TOLERANCE = 1000 * EPSILON
+"""MusicXML counts whole divisions, which an odd tuplet may not fill."""
 
 
 class Head(NamedTuple):
@@ -132,25 +135,23 @@ def _heads(piece: Piece, score: Element, measures: NDArray[np.int32]) -> dict[in
     for onset, measure in zip(piece.bars["onset"].tolist(), measures.tolist(), strict=True):
         playings[measure].append(onset)
     _number(score, piece, measures)
-    is_written = notes["role"] == Role.WRITTEN.value
+    has_head = is_written(notes)
     by_pitch = {
-        pitch: np.flatnonzero(is_written & (notes["pitch"] == pitch)) for pitch in np.unique(notes["pitch"]).tolist()
+        pitch: np.flatnonzero(has_head & (notes["pitch"] == pitch)) for pitch in np.unique(notes["pitch"]).tolist()
     }
     played: dict[int, list[tuple[Head, int]]] = defaultdict(list)
     heads: dict[int, list[Head]] = defaultdict(list)
     symbols = defaultdict(list)
-    for row in np.flatnonzero(~is_written).tolist():
+    for row in np.flatnonzero(~has_head).tolist():
         symbols[ticks(notes["onset"][row])].append(row)
-    count = voices = 0
-    for staff, contents in enumerate(sheet.staves):
-        names = sorted({note.voice for note in contents.notes}, key=lambda name: (len(name), name))
+    count = 0
+    for staff, (contents, number) in enumerate(zip(sheet.staves, sheet.voice_numbers(), strict=True)):
         for note in contents.notes:
             note.element.set("id", f"n{(count := count + 1)}")
-            voice = voices + names.index(note.voice)
             played[note.pitch] += [
-                (Head(f"n{count}", note.bar, staff, start + note.offset), voice) for start in playings[note.bar]
+                (Head(f"n{count}", note.bar, staff, start + note.offset), number[note.voice])
+                for start in playings[note.bar]
             ]
-        voices += len(names)
         for harmony in contents.harmonies:
             harmony.element.set("id", f"h{(count := count + 1)}")
             for start in playings[harmony.bar]:
@@ -174,11 +175,7 @@ def _heads(piece: Piece, score: Element, measures: NDArray[np.int32]) -> dict[in
         for place, row in enumerate(rows.tolist()):
             if row not in heads:
                 heads[row] = [head for head, _ in found if abs(head.onset - onsets[place]) < _TOLERANCE][:1]
-    return dict(heads) if all(heads[row] for row in np.flatnonzero(is_written).tolist()) else None
-
-
-_TOLERANCE = 1000 * EPSILON
-"""MusicXML counts whole divisions, which an odd tuplet may not fill."""
+    return dict(heads) if all(heads[row] for row in np.flatnonzero(has_head).tolist()) else None
 
 
 def _number(score: Element, piece: Piece, measures: NDArray[np.int32]) -> None:

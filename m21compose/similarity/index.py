@@ -11,11 +11,11 @@ from ..cache import Arrays, code_version, digest, kept
 from ..corpus.collection import Corpus
 from ..corpus.reading import reader_version
 from ..storage import progress
+from .alignment import Profiles, profiles
 from .chains import SCORED, Targets
 from .idiom import Idiom
 from .lines import EVENT, Lines, checked_view, line_of
 from .thesis import Steps, steps_of
-from .whole import Profiles, profiles
 
 _WORTH_CACHING = 50
 

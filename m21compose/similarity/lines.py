@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import M21ComposeError
-from ..core.notes import EPSILON, Role, Table, beat_strength
+from ..core.notes import EPSILON, Table, beat_strength, is_written
 from ..core.piece import Piece
+from ..core.pitch import counted_from
 from ..kernels import on_threads
 
 VIEWS = ("auto", "melody", "bass", "texture", "rhythm")
@@ -85,7 +86,7 @@ def line_of(piece: Piece, view: str = "auto") -> Table:
     - ``rhythm``: the melody's attacks, without pitch.
     """
     notes = piece.notes
-    written = np.flatnonzero(notes["role"] == Role.WRITTEN.value)
+    written = np.flatnonzero(is_written(notes))
     rows = written if len(written) and checked_view(view) not in ("bass", "texture") else np.arange(len(notes))
     if view == "texture":
         rows = np.unique(notes["onset"], return_index=True)[1]
@@ -122,10 +123,6 @@ def _outermost(notes: Table, direction: int) -> NDArray[np.int64]:
     return struck[np.unique(moment[struck], return_index=True)[1]]
 
 
-def _rotated(chords: NDArray[Any], down: NDArray[Any] | int) -> NDArray[np.int64]:
-    return ((chords.astype(np.int64) * 4097) >> (down % 12)) & 4095
-
-
 def _harmonise(line: Table, notes: Table, *, roots: bool) -> None:
     places, rows = _sounding(notes, line["onset"])
     pitches = notes["pitch"][rows].astype(np.int64)
@@ -136,8 +133,8 @@ def _harmonise(line: Table, notes: Table, *, roots: bool) -> None:
     np.bitwise_or.at(chords, places, 1 << pitches % 12)
     np.minimum.at(bass, places, pitches)
     if roots:
-        line["pitch"] = bass + _roots()[_rotated(chords, bass)]
-    line["chord"] = _rotated(chords, line["pitch"])
+        line["pitch"] = bass + _roots()[counted_from(chords, bass)]
+    line["chord"] = counted_from(chords, line["pitch"])
     line["bass"] = (bass - line["pitch"]) % 12
     line["new_chord"] = np.diff(chords * 128 + bass, prepend=-1) != 0
 
@@ -147,7 +144,7 @@ def _roots() -> NDArray[np.int64]:
     """For each set of pitch classes above a bass, the member that the others best support as a root."""
     support = np.array([6, 0, 0.5, 2.5, 3, -1, 1, 4, -1, 0, 1.5, 0.5])
     chords = np.arange(4096)
-    members = (np.stack([_rotated(chords, root) for root in range(12)], 1)[:, :, None] >> np.arange(12)) & 1
+    members = (np.stack([counted_from(chords, root) for root in range(12)], 1)[:, :, None] >> np.arange(12)) & 1
     return np.argmax((members @ support) * members[:, :, 0], axis=1)
 
 

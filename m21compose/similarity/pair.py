@@ -1,11 +1,9 @@
-"""Two pieces: every measure between them, and their regions."""
+"""The regions of two pieces, found without a corpus."""
 
 import statistics
-from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ..core.errors import M21ComposeError
 from ..core.grid import step_spans
 from ..core.notes import Table
 from ..core.piece import Piece
@@ -15,58 +13,14 @@ from .idiom import Idiom
 from .lines import Lines, line_of
 from .passages import tile, with_firm_edges
 from .regions import Region, chain_fields, region_fields
-from .smith_waterman import smith_waterman, traceback
+from .smith_waterman import traceback
 from .unmeasured import whole_alignment
-from .whole import likeness, profiles
 
-MEASURES = ("alignment", "R", "D", "smith_waterman", "accuracy")
 _LENIENCE = 0.75
 """Two pieces that someone chose to compare are likelier to be related than a piece and a whole corpus."""
 _LOOSE_END = 6
 _WEAKEST = 6.0
 _LEAST_STEP_SCORE = 24
-
-
-def checked_measure(measure: str) -> str:
-    known = {name.lower(): name for name in MEASURES}
-    if str(measure).lower() not in known:
-        raise M21ComposeError(f"measure must be one of {', '.join(MEASURES)}, not {measure!r}")
-    return known[measure.lower()]
-
-
-class Similarity(Mapping[str, float]):
-    """Each measure between two pieces on one grid, worked out when first asked for."""
-
-    def __init__(self, a: Piece, b: Piece, view: str = "auto", first_note: bool = False) -> None:
-        self._a, self._b, self._view, self._first_note = a, b, view, first_note
-        self._values: dict[str, float] = {}
-
-    def __getitem__(self, measure: str) -> float:
-        if measure not in MEASURES:
-            raise KeyError(measure)
-        if measure not in self._values:
-            self._values[measure] = float(self._measure(measure))
-        return self._values[measure]
-
-    def _measure(self, measure: str) -> float:
-        if measure == "accuracy":
-            return thesis.accuracy(self._a, self._b)
-        if measure == "alignment":
-            both = profiles(Lines.joining([line_of(piece, self._view) for piece in (self._a, self._b)]))
-            return likeness(both, 0, both, np.array([1]), self._view)[0]
-        steps = thesis.steps_of([self._a]), thesis.steps_of([self._b])
-        if measure == "smith_waterman":
-            return smith_waterman(*steps, first_note=self._first_note)[0]
-        return thesis.r_and_d(*steps, first_note=self._first_note)[0, "RD".index(measure)]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(MEASURES)
-
-    def __len__(self) -> int:
-        return len(MEASURES)
-
-    def __repr__(self) -> str:
-        return repr(dict(self))
 
 
 def find_regions(a: Piece, b: Piece, measure: str = "alignment", view: str = "auto") -> list[Region]:

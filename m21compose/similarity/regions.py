@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.notes import EPSILON, Role, Table, exact, ticks
+from ..core.notes import EPSILON, Table, exact, is_written, ticks
 from ..core.piece import Piece
 from .chains import Chain
 
@@ -123,10 +123,7 @@ def chain_fields(a: Piece, b: Piece, line_a: Table, line_b: Table, chain: Chain,
     if view == "texture" or (line_a["chord"][i].any() and line_b["chord"][j].any()):
         whole = struck_between(a, *anchors[[0, -1], 0]), struck_between(b, *anchors[[0, -1], 1])
         # Chord symbols and written voices are different kinds of thing, not different notes.
-        kinds = [
-            bool((piece.notes["role"][part] == Role.CHORD_SYMBOL.value).any())
-            for piece, part in zip((a, b), whole, strict=True)
-        ]
+        kinds = [not is_written(piece.notes)[part].all() for piece, part in zip((a, b), whole, strict=True)]
         rows = whole if view == "texture" or kinds[0] == kinds[1] else rows
     steps = line_b["pitch"][chain.links["theirs"]] - line_a["pitch"][chain.links["ours"]]
     transposition = Counter(steps.tolist()).most_common(1)[0][0]

@@ -12,13 +12,11 @@ from ..core.piece import Piece
 from ..corpus.collection import Corpus
 from ..storage import progress
 from . import thesis
+from .alignment import likeness, profiles
 from .chains import seed_keys
 from .evidence import Evidence
 from .index import Index
-from .lines import Lines, line_of
-from .pair import checked_measure
-from .smith_waterman import smith_waterman
-from .whole import likeness, profiles
+from .measures import checked_measure, values
 
 _QUICK_CELLS = 12_000_000
 _MOST_HITS = 400_000
@@ -28,19 +26,6 @@ _MOST_KEPT_PAIRED = 10_000
 class Match(NamedTuple):
     piece: Piece
     value: float
-
-
-def values(corpus: Corpus, piece: Piece, measure: str, view: str, *, first_note: bool = False) -> NDArray[np.float64]:
-    """A measure between the piece and every piece of the corpus."""
-    if (measure := checked_measure(measure)) == "alignment":
-        query = profiles(Lines.joining([line_of(piece, view)]))
-        return likeness(query, 0, Index.of(corpus, view).profiles, np.arange(len(corpus)), view)
-    if measure == "accuracy":
-        return np.array([thesis.accuracy(piece, other) for other in corpus])
-    steps = thesis.steps_of([piece]), Index.of(corpus, "auto").steps
-    if measure == "smith_waterman":
-        return smith_waterman(*steps, first_note=first_note)
-    return thesis.r_and_d(*steps, first_note=first_note)[:, "RD".index(measure)]
 
 
 def _best(corpus: Corpus, places: NDArray[np.int64], scores: NDArray[np.float64], k: int) -> list[Match]:

@@ -10,7 +10,8 @@ from ..core.wording import letter
 from ..corpus.sources import Source, chordify
 from ..engraving.figure import Figure
 from ..similarity.lines import checked_view
-from ..similarity.pair import Similarity, best_region, checked_measure, find_regions
+from ..similarity.measures import Similarity, checked_measure
+from ..similarity.pair import best_region, find_regions
 from ..similarity.regions import Region
 from ..similarity.thesis import BAND, place_in_band
 from ..storage import PathLike

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..composers.rules import RANGES
-from ..core.notes import EPSILON, Role
+from ..core.notes import EPSILON, is_written
 from ..core.piece import Piece
 from ..corpus.loading import load_corpus
 from ..corpus.sources import Source, chordify
@@ -44,7 +44,7 @@ def _four_voices(piece: Piece) -> NDArray[np.int64] | None:
     """Each chord's pitches from the bass upwards, with -1 for a rest and a row of them after a fermata."""
     notes = piece.notes
     voices = np.unique(notes["voice"])[::-1]
-    if len(voices) != 4 or (notes["role"] != Role.WRITTEN.value).any():
+    if len(voices) != 4 or not is_written(notes).all():
         return None
     times = np.unique(notes["onset"])
     chords = np.full((len(times), 4), -1)

@@ -29,7 +29,7 @@ from .writing import Listed, Writable
 
 RULES = ("calibrated", "band")
 _MOST_FOR_D, _LIKELIEST = 1_000_000, 500
-"""No index helps to find the highest D, so where the corpus's lines have more notes it is sought among the likeliest."""
+"""No index helps to find the highest D, so in a corpus of more notes it is sought among the likeliest pieces."""
 
 
 class Searched(NamedTuple):

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from ...core.notes import Table
 from ...kernels import kernel
-from ..copying import Ceiling, run_key
-from ..plan import ANY, DEMAND, GIVEN, HOLD, OPEN, Plan
-from ..rules import compass, may_end, may_sound
+from ..copying import Ceiling, is_forbidden, is_watched
+from ..plan import ANY, GIVEN, HOLD, OPEN, Plan, no_demands
+from ..rules import compass, has_needed, may_end, may_sound
 from ..steps import FREE, HELD, LEAD_SHEET, NONE, STRUCK, Steps
 from .features import (
     HARMONISING,
@@ -86,15 +86,11 @@ def guesses(
 ) -> NDArray[np.int8]:
     """For each step of one piece, pitches drawn from the model given the piece's true past."""
     steps = np.arange(len(tape.context))
-    shown, demands = np.full(len(steps), HIDDEN), np.zeros(len(steps), DEMAND)
-    demands["same_as"], demands["top"] = NONE, OPEN
-    for name in ("bass_tones", "inner_tones", "top_tones"):
-        demands[name] = ANY
+    shown, demands = np.full(len(steps), HIDDEN), no_demands(len(steps))
     tape.context["texture"] = FREE
     past, _ = network.advance(torch.from_numpy(_describe_steps(*tape[:3], steps, shown)).transpose(0, 1))
-    return _Speller(network, tape, pitch_range, np.zeros(0, np.int64), 1.0, random).spell(past, steps, shown, demands)[
-        0
-    ]
+    speller = _Speller(network, tape, pitch_range, np.zeros(0, np.int64), 1.0, random)
+    return speller.spell(past, steps, shown, demands)[0]
 
 
 class _Speller:
@@ -251,22 +247,14 @@ def _settle(
             pitches[step], kinds[step] = pitches[step - 1], kinds[step - 1] | 1
         elif not demand.orders & GIVEN:
             pitches[step], kinds[step] = notes[place], note_kinds[place]
-            good = leeway[place] > 0 and (
-                demand.needed == ANY or ((demand.needed >> notes[place] % 12 & 1 > 0) & (notes[place] >= 0)).any()
-            )
+            good = leeway[place] > 0 and has_needed(demand, notes[place])
             stuck = _is_stuck(pitches, kinds, context, demands, step, first)
             # A long silence is never excused: a model that has fallen silent stays so.
             good = good and not (stuck and context[step - 1].tune < 0)
             if good and (stuck or leeway[place] < _FORCED) and writer.qualms < _QUALMS:
                 good, writer.qualms = False, writer.qualms + 1
-        if (
-            good
-            and len(forbidden)
-            and step - longest >= first
-            and not (demands["orders"][step - longest : step + 1] & GIVEN).any()
-        ):
-            key = run_key(pitches[step - longest : step + 1])
-            good = forbidden[min(np.searchsorted(forbidden, key), len(forbidden) - 1)] != key
+        if good and is_watched(demands[first:], step - first, longest):
+            good = not is_forbidden(pitches[step - longest : step + 1], forbidden)
         if good:
             writer.step += 1
             if writer.step > writer.furthest:

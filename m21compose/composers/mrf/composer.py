@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ...core.errors import M21ComposeError, number, whole_number
 from ...core.notes import bar_at, beat_strength
 from ...core.piece import Piece
+from ...core.pitch import counted_from
 from ...corpus.loading import load_corpus
 from ...kernels import on_threads
 from ..base import Composer
@@ -19,7 +20,7 @@ from .descriptions import Rule, describe
 from .drawing import Vocabulary, draw_columns, vocabularies
 from .features import Feature, Footprint, log_chances
 from .induction import Field, Term, batched_round, induce, published_round
-from .lattice import HERE, MINOR, Lattice, Strip, analysed_key, empty_strip, from_tonic, strip_of
+from .lattice import HERE, MINOR, Lattice, Strip, analysed_key, empty_strip, strip_of
 from .rhythm import draw_rhythm, learn_rhythm
 from .voicing import Habits, voice
 
@@ -193,7 +194,7 @@ class MRFComposer(Composer):
         strip = empty_strip(plan.bars, plan.grid, len(plan), plan.key, FREE, [])
         beats = (beat_strength(plan.bars, strip.onsets) >= 2) | (strip.onsets == 0)
         lattice = Lattice.joining([strip.rows(beats)])
-        columns = from_tonic(
+        columns = counted_from(
             anneal(placements, lattice, free_runs(lattice.columns), temperatures, random), -plan.key.pitch_class
         )
         roll = np.pad(columns[np.cumsum(beats) - 1, None] >> np.arange(12) & 1, ((0, 0), (39, 37)))

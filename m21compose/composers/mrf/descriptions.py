@@ -12,7 +12,7 @@ from ...core.piece import Piece
 from ...core.pitch import note_name, spell_near
 from ..steps import TEXTURES
 from .features import Feature
-from .lattice import BAR_AFTER, BAR_BEFORE, BEAT, BOUNDARY, DOWNBEAT, FERMATA, FIRST_TEXTURE, HERE, MINOR
+from .lattice import A_BAR, BEAT, BOUNDARY, DOWNBEAT, FERMATA, FIRST_TEXTURE, MINOR, time_of
 
 _FLATTEST = -5
 _PLACES = {
@@ -20,7 +20,6 @@ _PLACES = {
     BEAT: ("off the beat", "on a beat"),
     FERMATA: ("without a fermata", "under a fermata"),
 }
-_BAR = 100
 
 
 @dataclass(eq=False)
@@ -42,10 +41,6 @@ class Rule:
         return self._find(self.feature)
 
 
-def _time(slot: int) -> int:
-    return {BAR_BEFORE: -_BAR, BAR_AFTER: _BAR}.get(slot, slot - HERE)
-
-
 def _names(tones: Sequence[int], joint: str) -> str:
     names = [note_name(spelling) for spelling in spell_near(tones, _FLATTEST)]
     return f"{', '.join(names[:-1])} {joint} {names[-1]}" if len(names) > 1 else names[0]
@@ -64,9 +59,9 @@ def _moment(lanes: dict[int, bool]) -> str:
 
 
 def _later(apart: int) -> str:
-    if apart < _BAR / 2:
+    if apart < A_BAR / 2:
         return f" {apart} steps later" * (apart > 1)
-    bars, short = round(apart / _BAR), -apart % _BAR
+    bars, short = round(apart / A_BAR), -apart % A_BAR
     return f" {'a bar' if bars == 1 else 'two bars'}{f' less {short} step' + 's' * (short > 1) if short else ''} later"
 
 
@@ -80,7 +75,7 @@ def describe(feature: Feature, weight: float | None) -> str:
     """
     moments: dict[int, dict[int, bool]] = {}
     for slot, lane, on in feature.conditions:
-        moments.setdefault(_time(slot), {})[lane] = on
+        moments.setdefault(time_of(slot), {})[lane] = on
     settings = ["on any degree"] * feature.any_key
     for lane in sorted(lane for lane in moments[0] if lane >= MINOR):
         on = moments[0].pop(lane)
@@ -114,9 +109,9 @@ def describe(feature: Feature, weight: float | None) -> str:
 
 def example(feature: Feature) -> tuple[Piece, tuple[int, ...]]:
     """The feature as a bar or two of quarter notes, and which of the notes stand for ones that are absent."""
-    notes = sorted((_time(slot), lane, on) for slot, lane, on in feature.conditions if lane < 12)
+    notes = sorted((time_of(slot), lane, on) for slot, lane, on in feature.conditions if lane < 12)
     whole = {time for time, _, _ in notes if sum(other == time for other, _, _ in notes) == 12}
-    placed = [({-_BAR: -4, _BAR: 4}.get(time, time), lane, on) for time, lane, on in notes if on or time not in whole]
+    placed = [({-A_BAR: -4, A_BAR: 4}.get(time, time), lane, on) for time, lane, on in notes if on or time not in whole]
     first = min((time for time, _, _ in placed), default=0)
     table = np.zeros(len(placed), NOTE)
     table["onset"], table["pitch"], table["duration"] = (

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.notes import Role
+from ...core.notes import is_written
 from ...core.piece import Piece
+from ...core.pitch import counted_from
 from ..plan import ANY, GIVEN, HOLD, NO_CHORD, Plan
 from ..steps import LEAD_SHEET, pitch_classes, texture_of
 from .annealing import Placements, anneal, free_runs
-from .lattice import NOTES, Lattice, Strip, empty_strip, from_tonic
+from .lattice import NOTES, Lattice, Strip, empty_strip
 from .rhythm import BASS, CHANGE, REST, TOP
 
 _MOST_CHORDS = 160
@@ -33,7 +34,7 @@ def vocabularies(pieces: Sequence[Piece], strips: Sequence[Strip]) -> dict[str, 
     """By texture and mode, and by texture alone for a mode that no teacher has."""
     seen: dict[str, tuple[Counter[int], list[int], Counter[int]]] = defaultdict(lambda: (Counter(), [], Counter()))
     for piece, strip in zip(pieces, strips, strict=True):
-        notes, columns = piece.notes[piece.notes["role"] == Role.CHORD_SYMBOL.value], strip.words & NOTES
+        notes, columns = piece.notes[~is_written(piece.notes)], strip.words & NOTES
         symbols = np.bincount(
             np.unique(notes["onset"], return_inverse=True)[1], 1 << (notes["pitch"] - piece.key.pitch_class) % 12
         )
@@ -71,7 +72,7 @@ def draw_columns(
                 [random.choice(firsts)] * 2 if firsts else (runs["required"][0], NOTES)
             )
         columns = anneal(placements, lattice, runs, temperatures, random, np.array(chords or [1], np.int32))
-        return from_tonic(columns[places], -plan.key.pitch_class)
+        return counted_from(columns[places], -plan.key.pitch_class)
 
     if plan.texture != LEAD_SHEET:
         return drawn(words.chords, words.firsts, None)
@@ -104,7 +105,7 @@ def frame(
     for name in ("bass_tones", "needed"):
         required |= np.where(given | (demands[name] == ANY), 0, demands[name])
     permitted = demands["bass_tones"] | demands["inner_tones"] | required
-    required, permitted = (from_tonic(bits, plan.key.pitch_class)[own] for bits in (required, permitted))
+    required, permitted = (counted_from(bits, plan.key.pitch_class)[own] for bits in (required, permitted))
     opens = (moves | given)[own] | (np.diff(required, prepend=-1) != 0) | (np.diff(permitted, prepend=-1) != 0)
     first = np.flatnonzero(opens & (demands["orders"][own] & HOLD == 0) | (steps[own] == 0))
     runs = free_runs(len(first))

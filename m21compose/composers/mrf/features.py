@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels import bit_count, kernel
-from .lattice import BAR_AFTER, BAR_BEFORE, HERE, NOTES, SLOTS, Lattice
+from .lattice import NOTES, SLOTS, Lattice, time_of
 
 Condition = tuple[int, int, bool]
 """A slot, a lane, and whether it is on."""
@@ -36,7 +36,7 @@ class Feature(NamedTuple):
 
     def identity(self) -> tuple[Any, ...]:
         """The same for two features that differ only in where they are anchored."""
-        times = {slot: {BAR_BEFORE: -100, BAR_AFTER: 100}.get(slot, slot - HERE) for slot, _, _ in self.conditions}
+        times = {slot: time_of(slot) for slot, _, _ in self.conditions}
         first = min(times.values())
         return self.any_key, min(
             tuple(

@@ -14,15 +14,22 @@ from ...core.grid import step_spans
 from ...core.keys import Key
 from ...core.notes import Table, bar_at, beat_strength
 from ...core.piece import Piece
+from ...core.pitch import ALL_TONES
 from ..steps import is_roll, texture_of
 
-NOTES = 4095
+NOTES = ALL_TONES
 BOUNDARY, DOWNBEAT, BEAT, FERMATA, MINOR, FIRST_TEXTURE = range(12, 18)
 LANES = FIRST_TEXTURE + 3
 REACH = 3
 """A feature's conditions lie within so many steps of its anchor, or a bar from it."""
 HERE, BAR_BEFORE, BAR_AFTER, SLOTS = REACH, 2 * REACH + 1, 2 * REACH + 2, 2 * REACH + 3
 _FACTS = (1 << LANES) - 1 - (1 << BOUNDARY)
+A_BAR = 100
+
+
+def time_of(slot: int) -> int:
+    """Steps from the anchor, with ``A_BAR`` for a bar of any length."""
+    return {BAR_BEFORE: -A_BAR, BAR_AFTER: A_BAR}.get(slot, slot - HERE)
 
 
 class Lattice(NamedTuple):
@@ -65,11 +72,6 @@ class Strip(NamedTuple):
 
     def rows(self, which: Any) -> "Strip":
         return Strip(self.words[which], self.bar_steps[which], self.onsets[which])
-
-
-def from_tonic(classes: NDArray[Any], tonic: int) -> NDArray[np.int64]:
-    """Pitch classes as bits from C, turned into bits from the tonic."""
-    return ((classes.astype(np.int64) * 4097) >> (tonic % 12)) & NOTES
 
 
 def empty_strip(

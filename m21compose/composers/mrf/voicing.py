@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from ...core.piece import Piece
 from ...kernels import bit_count, kernel, leaf
-from ..copying import Ceiling, run_key
-from ..plan import ANY, GIVEN, HOLD, NEW_CHORD, NO_CHORD, STRIKE, Plan
-from ..rules import compass, may_end, may_sound
+from ..copying import Ceiling, is_forbidden, is_watched
+from ..plan import GIVEN, HOLD, NEW_CHORD, NO_CHORD, STRIKE, Plan
+from ..rules import compass, has_needed, may_end, may_sound
 from ..steps import (
     CHORALE,
     CHORD,
@@ -111,10 +111,11 @@ def voice(
     width = max(given.pitches.shape[1], pins.pitches.shape[1])
     whims = (temperature * random.gumbel(size=(len(plan), 128))).astype(np.float32)
     scale = plan.tones(0, 2, 3, 5, 7, 8, 10, 11) if key.mode == "minor" else plan.tones(0, 2, 4, 5, 7, 9, 11)
+    moves = np.ascontiguousarray(habits.moves[texture, :, int(key.mode == "minor")])
     pitches, kinds, reached = _search(
         texture, plan.demands, *Steps.joining([given], width), *Steps.joining([pins], width), columns, attacks,
-        np.array(chords), key.pitch_class, scale, np.ascontiguousarray(habits.moves[texture, :,
-        int(key.mode == "minor")]), habits.registers[texture], habits.inversions[texture], whims, *ceiling,
+        np.array(chords), key.pitch_class, scale, moves, habits.registers[texture], habits.inversions[texture], whims,
+        *ceiling,
     )  # fmt: skip
     return Steps(pitches, kinds) if reached else None
 
@@ -248,9 +249,10 @@ def _search(
                     ways[count, 0], ways[count, 1] = before[0], before[1] | 1
                 else:
                     free_tones = scale if texture == LEAD_SHEET or demand.orders & NO_CHORD else 0
-                    count = _ways(texture, demand, before[0], before[1], pins[step], pin_kinds[step], freed, tones,
-                    free_tones,
-                                  attacks[step], chords, notes, kinds, choices, ways, count) - 1  # fmt: skip
+                    count = _ways(
+                        texture, demand, before[0], before[1], pins[step], pin_kinds[step], freed, tones, free_tones,
+                        attacks[step], chords, notes, kinds, choices, ways, count,
+                    ) - 1  # fmt: skip
                 count += 1
                 sources[first:count] = beam
             new_costs, new_lately = np.empty(count), lately[sources[:count]]
@@ -286,20 +288,17 @@ def _best(
     ways: Any, sources: Any, costs: Any, demands: Any, beams: Any, parents: Any, step: int, longest: int, forbidden: Any
 ) -> Any:
     """The cheapest ways that differ, have the tone that is needed, and stay under the ceiling on copying."""
-    chosen, count, needed = np.empty(_BEAM, np.int64), 0, demands[step].needed
-    checked = len(forbidden) and step >= longest and not (demands["orders"][step - longest : step + 1] & GIVEN).any()
+    chosen, count, demand = np.empty(_BEAM, np.int64), 0, demands[step]
+    watched = is_watched(demands, step, longest)
     for way in np.argsort(costs):
         notes = ways[way, 0]
-        good = needed == ANY or demands[step].orders & GIVEN != 0 or demands[step].same_as >= 0
-        for pitch in notes:
-            good = good or (pitch >= 0 and needed >> pitch % 12 & 1 == 1)
+        good = demand.orders & GIVEN != 0 or demand.same_as >= 0 or has_needed(demand, notes)
         for other in chosen[:count]:
             good = good and not np.array_equal(notes, ways[other, 0])
-        if good and checked:
+        if good and watched:
             run = np.empty((longest + 1, len(notes)), np.int8)
             run[:-1], run[-1] = _path(beams, parents, step, sources[way], longest)[:, 0], notes
-            key = run_key(run)
-            good = forbidden[min(np.searchsorted(forbidden, key), len(forbidden) - 1)] != key
+            good = not is_forbidden(run, forbidden)
         if good:
             chosen[count] = way
             count += 1

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.pitch import counted_from
 from ..kernels import bit_count, kernel
 from .lines import Lines, figures
 
@@ -48,8 +49,8 @@ class Profiles(NamedTuple):
 def profiles(lines: Lines) -> Profiles:
     events = lines.events
     pitch = events["pitch"].astype(np.int32)
-    chords = ((((events["chord"].astype(np.int32) | 1) * 4097) << pitch % 12) >> 12) & 4095
-    chords = np.where(events["chord"] > 0, chords | (events["bass"] + pitch) % 12 << 12, 0).astype(np.int32)
+    tones = counted_from(events["chord"] | 1, -pitch)
+    chords = np.where(events["chord"] > 0, tones | (events["bass"] + pitch) % 12 << 12, 0).astype(np.int32)
     traits = np.zeros((len(events), _TRAITS), f4)
     traits[:, _PITCH], traits[:, _STRENGTH] = pitch, events["strength"]
     registers = np.zeros((len(lines.starts) - 1, 140), f4)
