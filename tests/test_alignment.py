@@ -4,7 +4,7 @@ import numpy as np
 import planting
 import pytest
 from sklearn.cluster import AgglomerativeClustering
-from tunes import AIR
+from tunes import AIR, JIG, JIG_FIELDS
 
 import m21compose as mc
 
@@ -122,3 +122,16 @@ def test_lines_without_rhythm_are_aligned_by_pitch_alone(abc):
     assert region.note_pairs == tuple(zip([*range(4), *range(5, 16)], range(15), strict=True))
     assert (region.differing_a, region.differing_b) == ((4, 10), (9,))
     assert not mc.compare(abc("CDEG GFED|EFAG ECDC|"), abc("GcBG ADFA|dCGC BEAF|", "other")).regions
+
+
+def test_a_likeness_that_may_be_chance_says_so(chorales, passion):
+    pairs = [mc.compare(chorales[place], chorales[place + 100]) for place in range(40)]
+    assert sum(bool(pair.regions) for pair in pairs) > 20
+    assert sum(bool(pair.caveat) for pair in pairs) >= 36
+    assert not passion.caveat
+
+
+def test_the_legend_counts_written_notes(abc):
+    tune = abc(JIG, **JIG_FIELDS)
+    count = len(mc.chordify(tune, chord_symbols=False).notes)
+    assert f"{count} of {count} notes agree, with repeats" in str(mc.compare(tune, tune))

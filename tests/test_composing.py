@@ -137,3 +137,27 @@ def test_quality_counts_what_a_teacher_would_mark(abc, chorales):
     assert np.array(counts) * 3 / 100 == pytest.approx([2, 1, 1, 1])
     assert mc.quality([abc(AIR)], [abc(AIR)]).overlaps == pytest.approx({"intervals": 1, "durations": 1, "shapes": 1})
     assert mc.quality([abc(AIR)], [abc(AIR[:-4] + "B4|]", "open")]).to_dict()["real"]["ends_on_tonic"] == 0
+
+
+@pytest.mark.parametrize("name", ["B-", "B- major", "B-flat", key.Key("B-")])
+def test_music21s_flats_are_flats(shipped, name):
+    assert shipped.sample(bars=2, key=name, random_state=0)[0].title == "Chorale in B♭ major"
+
+
+def test_a_key_must_fit_the_notes_that_are_given(shipped, abc):
+    tune = abc("G A B c|d2 e d|B c A ^F|G4|")
+    with pytest.raises(mc.M21ComposeError, match="is in G major, not B♭ major"):
+        shipped.sample(melody=tune, key="Bb")
+    assert shipped.sample(melody=tune, key="G", random_state=0)[0].bars["signature"][0] == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "soprano"),
+    [("C, D, E, F,|G, D, C,2|", [60, 62, 64, 65, 67, 62, 60]), ("[CEc]2 [G,Dd]2|[CEc]4|", [72, 74, 72])],
+    ids=["a man's voice", "a keyboard's"],
+)
+def test_any_melody_becomes_the_soprano_of_four_voices(model, abc, body, soprano):
+    [piece] = model.sample(melody=abc(body), random_state=0)
+    assert piece.parts == ("Soprano", "Alto", "Tenor", "Bass")
+    assert piece.notes["pitch"][piece.notes["part"] == 0].tolist() == soprano
+    assert mc.quality([piece], [piece]).composed.figures["crossings_per_100_chords"] == 0

@@ -155,3 +155,11 @@ def test_a_rhythm_that_no_note_value_shows_is_rounded(tmp_path):
     for onset, pitch, length in ((0, 60, 1 / 3), (1 / 3, 64, 5.2), (0.7, 36, 0.11)):
         played.insert(onset, note.Note(pitch, quarterLength=length))
     assert {*mc.chordify(mc.write_score(played, tmp_path / "played.musicxml")).notes["pitch"]} == {36, 60, 64}
+
+
+@pytest.mark.parametrize("route", [lambda path: path, lambda path: mc.chordify(path).to_stream()], ids=["own", "ours"])
+def test_chord_symbols_are_printed_as_lead_sheets_have_them(abc, tmp_path, route):
+    names = ["A7sus4", "Cadd9", "C7♭9", "N.C.", "Bm7♭5", "D9sus4", "G7/B"]
+    path = abc("|".join(f'"{name}"c4' for name in names) + "|")
+    drawn = etree.parse(mc.write_score(route(path), tmp_path / "a.svg")).xpath("//*[@class='harm']")
+    assert ["".join("".join(group.itertext()).split()) for group in drawn] == names

@@ -3,7 +3,7 @@ import shutil
 import zipfile
 
 import pytest
-from music21 import converter, corpus, note, stream
+from music21 import converter, corpus, harmony, meter, note, spanner, stream
 from tunes import CASES, plain
 
 import m21compose as mc
@@ -171,3 +171,53 @@ def test_the_rolls_keep_their_splits(data):
 def test_kern_is_at_sounding_pitch_whatever_the_instrument(tmp_path):
     (path := tmp_path / "clarinet.krn").write_text("**kern\n*ITrd1c2\n*M2/4\n=1\n2c\n==\n*-\n")
     assert plain(mc.chordify(path)) == [(0, 2, 60)]
+
+
+@pytest.mark.parametrize("metre", ["2+2+3/8", "(2+2+3)/8"])
+def test_an_additive_metre_is_added_up(abc, metre):
+    piece = mc.chordify(abc("AB cd e2e|dc BA B3|", metre=metre, unit="1/8"))
+    assert (piece.metre, piece.bars["number"].tolist()) == ("7/8", [1, 2])
+
+
+def test_a_metre_of_two_units_is_added_up(tmp_path):
+    score = converter.parse("tinyNotation: 7/8 c4 d e4.")
+    score[meter.TimeSignature][0].load("2/4+3/8")
+    assert mc.chordify(score.write("musicxml", tmp_path / "a.musicxml")).metre == "7/8"
+
+
+@pytest.mark.parametrize("kind", [kind for kind in harmony.CHORD_TYPES if "13" not in kind and kind.islower()])
+def test_every_kind_of_chord_symbol_has_music21s_tones(kind):
+    symbol = harmony.ChordSymbol(root="D", kind=kind)
+    piece = mc.chordify(stream.Part([symbol, note.Note("D6")]))
+    assert set((piece.notes["pitch"] % 12).tolist()) == set(symbol.pitchClasses)
+
+
+def test_notes_under_an_ottava_sound_an_octave_higher(tmp_path):
+    score = converter.parse("tinyNotation: 4/4 c4 d e f g1")
+    score.insert(0, spanner.Ottava(score[note.Note][1], score[note.Note][3], type="8va"))
+    assert mc.chordify(score).notes["pitch"].tolist() == [60, 74, 76, 77, 67]
+    assert "<octave-shift" in mc.write_score(score, tmp_path / "a.musicxml").read_text()
+    assert score[note.Note][1].pitch.midi == 62
+    (path := tmp_path / "split.krn").write_text("**kern\n*M2/4\n*^\n*8va\t*\n2ccc\t2c\n*X8va\t*\n*v\t*v\n=2\n2c\n*-\n")
+    assert mc.chordify(path).notes["pitch"].tolist() == [60, 84, 60]
+
+
+def test_kern_has_chord_symbols(tmp_path):
+    (path := tmp_path / "song.krn").write_text("**kern\t**mxhm\n*M2/4\t*\n2a\tF major\n=2\t=2\n2b-\tG minor\n*-\t*-\n")
+    assert mc.chordify(path).shapes == ((0, 4, 7, 28), (0, 3, 7, 27))
+
+
+def test_mei_with_only_its_printed_accidentals(tmp_path):
+    bars = [
+        '<note pname="f" oct="4" dur="4"/><note pname="c" oct="4" dur="4" accid="s"/><note pname="c" oct="4" dur="4"/>',
+        '<note pname="c" oct="4" dur="4"/><note pname="f" oct="4" dur="4" accid="n"/><note pname="f" oct="4" dur="4"/>',
+    ]
+    (path := tmp_path / "song.mei").write_text(
+        '<mei xmlns="http://www.music-encoding.org/ns/mei" meiversion="5.0"><music><body><mdiv><score>'
+        '<scoreDef meter.count="3" meter.unit="4" keysig="1s">'
+        '<staffGrp><staffDef n="1" lines="5"/></staffGrp></scoreDef>'
+        + "<section>{}</section></score></mdiv></body></music></mei>".format(
+            "".join(f'<measure><staff n="1"><layer n="1">{bar}</layer></staff></measure>' for bar in bars)
+        )
+    )
+    assert mc.chordify(path).heights == (66, 61, 61, 60, 65, 65)

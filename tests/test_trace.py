@@ -1,3 +1,4 @@
+import music21
 import numpy as np
 import planting
 import pytest
@@ -66,6 +67,7 @@ def test_a_member_is_traced_against_the_others(chorales, parted):
     report = mc.trace(piece.id, chorales)
     assert report.verdict == "original"
     assert piece not in [match.piece for match in report.teachers]
+    assert mc.trace(music21.corpus.parse(piece.id), chorales).reason == report.reason
     assert mc.trace(piece.id, chorales, others_only=False).verdict == "copy"
 
 

@@ -54,7 +54,7 @@ class Plan:
     supplied: Table = field(default_factory=lambda: np.zeros(0, NOTE))
     """The user's notes, which the piece will have exactly, on the grid or off it."""
     lift: int = 0
-    """Semitones by which a low melody is raised while it is harmonised."""
+    """Semitones by which a low melody is raised while its chord symbols are chosen."""
 
     def __len__(self) -> int:
         return len(self.outline)

@@ -1,5 +1,6 @@
 """From what the user asks for, and the teachers' forms, to a Plan for each piece."""
 
+import logging
 import math
 import re
 from collections import Counter
@@ -16,11 +17,13 @@ from ..core.pitch import spell_near
 from .forms import STRAIN, Form, Style, cadences
 from .phrasing import Pools, bar_table, divided, drawn_phrases, phrase_pools
 from .plan import GIVEN, HOLD, NEW_CHORD, NO_CHORD, OPEN, STRIKE, Plan, in_texture, written_out
-from .steps import CHORALE, LEAD_SHEET, MELODY, TEXTURES, steps_of, texture_of
+from .steps import CHORALE, FREE, LEAD_SHEET, MELODY, TEXTURES, steps_of, texture_of
 
+log = logging.getLogger("m21compose")
 BARS = 16
 MOST_BARS = 512
-_LOWEST_TUNE = 57
+_LOWEST_TUNE = 55
+_IN_KEY = 0.85
 _TEXTURE_NAMES = {name.replace(" ", ""): code for code, name in enumerate(TEXTURES)} | {
     "satb": CHORALE,
     "tune": LEAD_SHEET,
@@ -52,6 +55,8 @@ class Steering:
             raise M21ComposeError("rewrite names bars of a fixed piece: give that as fixed")
         if self.bars is not None:
             whole_number("bars", self.bars, 1, MOST_BARS)
+        if self.melody is not None and self.bars is not None:
+            log.warning("The melody sets the length, so bars=%d is not used", self.bars)
         if self.source is not None and len(self.source.bars) > 4 * MOST_BARS:
             raise M21ComposeError(f"{self.source.id} is longer than the limit of {4 * MOST_BARS:,} bars")
         self._settle_key()
@@ -70,6 +75,8 @@ class Steering:
                 raise M21ComposeError(f"the key {self.key} is not in the {self.mode} mode")
             # As in music21, a small letter is a minor key.
             self.mode = named or self.mode or MODES[str(self.key).strip()[0].islower()]
+            if self.source is not None:
+                _check_fit(self.source, Key(self.tonic, self.mode))
         elif self.source is not None:
             found = self.source.key
             if self.opening is not None and found.signature != (signature := int(self.source.bars["signature"][0])):
@@ -109,7 +116,11 @@ class Steering:
             if not choices:
                 raise M21ComposeError("the teachers are unaccompanied, so this model cannot harmonise a melody")
             own = None if self.source is None else texture_of(self.source)
-            texture = own if own in choices and own != MELODY else choices[0]
+            # A stray teacher or two in free texture is too little to write like.
+            usable = own in (CHORALE, LEAD_SHEET) or (
+                own == FREE and known[FREE] > known.total() / 10 and not self.melody
+            )
+            texture = own if own in choices and usable else choices[0]
         self.top_only = texture not in known
         """Whether to write an accompanied piece and keep its tune."""
         texture = max((CHORALE, LEAD_SHEET), key=known.__getitem__) if self.top_only else texture
@@ -207,7 +218,7 @@ class Steering:
         del plan.outline
         heard = math.ceil((notes["onset"] + notes["duration"]).max() / plan.grid - EPSILON)
         if bare:
-            plan.lift = _lift(notes)
+            plan.lift = _lift(notes, plan.texture)
             plan.with_line(notes)
         else:
             plan.demands["orders"][:heard] = GIVEN
@@ -222,7 +233,7 @@ class Steering:
         else:
             stops = cadences(fixed, steps_of(fixed), strains=False) if fixed.notes["fermata"].any() else []
             plan = Plan(
-                form.texture, key, self.style.grid, written_out(fixed.bars), stops, fermatas=form.texture == CHORALE
+                form.texture, key, self.style.grid, self._bars_of(fixed, key), stops, fermatas=form.texture == CHORALE
             )
             if _end(fixed) < fixed.duration - EPSILON or not stops:
                 plan.cadences = [*stops, (math.ceil(fixed.bars["onset"][-1] / plan.grid - EPSILON), len(plan))]
@@ -232,12 +243,19 @@ class Steering:
         plan.with_fixed(notes)
         return plan
 
+    def _bars_of(self, source: Piece, key: Key) -> Table:
+        bars = written_out(source.bars)
+        if self.key is not None:
+            bars["signature"] = key.signature
+        return bars
+
     def _harmonisation(self, texture: int, key: Key, melody: Piece) -> Plan:
         notes = in_texture(melody, texture, top_only=True)
         if not len(notes):
             raise M21ComposeError(f"{melody.id} has no written notes to harmonise")
         # Each playing of a repeat gets a harmony of its own, so the bars are written out.
-        plan = Plan(texture, key, self.style.grid, written_out(melody.bars), [], supplied=notes, lift=_lift(notes))
+        bars = self._bars_of(melody, key)
+        plan = Plan(texture, key, self.style.grid, bars, [], supplied=notes, lift=_lift(notes, texture))
         plan.cadences = cadences(plan.outline, steps_of(plan.outline), strains=texture != CHORALE)
         plan.with_line(notes)
         plan.demands["top"][plan.demands["top"] == OPEN] = -1
@@ -247,6 +265,13 @@ class Steering:
         for onset, end in plan.cadences if texture == CHORALE else plan.cadences[-1:]:
             plan.demands["orders"][onset + 1 : end] |= HOLD * (plan.demands["top_kind"][onset + 1 : end] & 1)
         return plan
+
+
+def _check_fit(source: Piece, key: Key) -> None:
+    """The user's notes are never moved to another key."""
+    inside = np.isin((source.notes["pitch"] - key.pitch_class) % 12, key.scale)
+    if len(inside) and key != source.key and np.average(inside, weights=source.notes["duration"]) < _IN_KEY:
+        raise M21ComposeError(f"{source.id} is in {source.key}, not {key}: transpose it first, or leave the key out")
 
 
 def _end(piece: Piece) -> float:
@@ -275,5 +300,9 @@ def _without_bars(piece: Piece, notes: Table, rewrite: Any) -> Table:
     return notes
 
 
-def _lift(notes: Table) -> int:
-    return 12 * max(math.ceil((_LOWEST_TUNE - int(notes["pitch"].min())) / 12), 0)
+def _lift(notes: Table, texture: int) -> int:
+    """A low tune goes up by octaves: for good where voices must fit under it, and over chord symbols for a while."""
+    lift = 12 * max(math.ceil((_LOWEST_TUNE - int(notes["pitch"].min())) / 12), 0)
+    if texture != LEAD_SHEET:
+        notes["pitch"] += lift
+    return lift if texture == LEAD_SHEET else 0

@@ -40,7 +40,18 @@ _KINDS = {
     "major-13th": ("1 3 5 7 9 13", "maj13 M13"),
     "minor-13th": ("1 b3 5 b7 9 13", "m13 min13"),
 }
-_ALIASES = {"dominant-seventh": "dominant", "half-diminished-seventh": "half-diminished", "min": "minor"}
+# music21's names for kinds that MusicXML lacks or calls otherwise.
+_OTHER_KINDS = {
+    "": "", "min": "m", "dominant-seventh": "7", "half-diminished-seventh": "m7b5", "minor-major-seventh": "mM7",
+    "suspended-fourth-seventh": "7sus4", "seventh-flat-five": "7b5", "augmented-major-seventh": "maj7#5",
+    "minor-major-ninth": "mM7add9", "augmented-major-ninth": "maj9#5", "augmented-dominant-ninth": "9#5",
+    "half-diminished-ninth": "m9b5", "half-diminished-minor-ninth": "m7b5b9", "diminished-ninth": "dim7add9",
+    "diminished-minor-ninth": "dim7b9", "minor-major-11th": "mM7add9add11", "augmented-major-11th": "maj11#5",
+    "augmented-11th": "11#5", "half-diminished-11th": "m11b5", "diminished-11th": "dim7add9add11",
+    "minor-major-13th": "mM7add9add13", "augmented-major-13th": "maj13#5", "augmented-dominant-13th": "13#5",
+    "half-diminished-13th": "m13b5",
+}  # fmt: skip
+_COMMON_CHANGES = ("7sus4", "9sus4", "add9", "madd9", "6add9", "m6add9", "7b9", "7#9", "7b5", "7#11")
 _SUFFIXES = {suffix: kind for kind, (_, written) in _KINDS.items() for suffix in written.split(" ")}
 _CHANGE = r"(add|sus|no|omit)?([b#+-]?)(1[13]|[2-79])|sus"
 _SYMBOL = re.compile(
@@ -61,7 +72,7 @@ class ChordSymbol(NamedTuple):
 
     def tones(self) -> list[int]:
         """The spellings of the chord's tones. Of a kind that is not known, only the root sounds."""
-        written = _KINDS.get(_ALIASES.get(self.kind, self.kind), ("1", ""))[0].split()
+        written = _KINDS.get(self.kind, ("1", ""))[0].split()
         alters = {int(text.lstrip("b#")): text.count("#") - text.count("b") for text in written}
         for action, degree, alter in self.changes:
             if action == "subtract":
@@ -83,7 +94,34 @@ class ChordSymbol(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        return _KINDS[self.kind][1].split(" ")[0]
+        """What is printed after the root.
+
+        >>> [parse_symbol(text).suffix for text in ("Amin7", "A7sus", "Aadd9", "A7(b9)", "A(b5)")]
+        ['m7', '7sus4', 'add9', '7♭9', '(♭5)']
+        """
+        text, changes = _KINDS.get(self.kind, ("", ""))[1].split(" ")[0], list(self.changes)
+        if text.startswith("sus") and ("add", 7, 0) in changes:
+            text = f"7{text}"
+            changes.remove(("add", 7, 0))
+        for degree in (4, 2):
+            if {("subtract", 3, 0), ("add", degree, 0)} <= set(changes):
+                text += f"sus{degree}"
+                changes = [change for change in changes if change not in (("subtract", 3, 0), ("add", degree, 0))]
+        for action, degree, alter in changes:
+            sign = "♯" * alter + "♭" * -alter
+            word = f"{'no' if action == 'subtract' else sign or 'add'}{degree}"
+            text += word if text or not sign else f"({word})"
+        return text.replace("b", "♭") if self.kind == "half-diminished" else text
+
+
+def symbol_of_kind(root: int, kind: str, bass: int, changes: tuple[Change, ...] = ()) -> ChordSymbol:
+    """From MusicXML's name for a kind, or music21's."""
+    known = parse_symbol(f"C{_OTHER_KINDS[kind]}") if kind in _OTHER_KINDS else None
+    return (
+        ChordSymbol(root, known.kind, bass, known.changes + changes)
+        if known
+        else ChordSymbol(root, kind, bass, changes)
+    )
 
 
 def parse_symbol(text: str) -> ChordSymbol | None:
@@ -109,12 +147,27 @@ def parse_symbol(text: str) -> ChordSymbol | None:
 
 
 def name_chord(spellings: list[int]) -> ChordSymbol:
-    """The symbol nearest to these notes, given from the bass upwards."""
+    """The simplest symbol for these notes, given from the bass upwards.
+
+    >>> [name_chord([spelling for _, spelling in parse_symbol(text).voicing()]).suffix for text in ("C7b9", "Cm7b13")]
+    ['7♭9', 'm7♭13']
+    """
     bass = spellings[0]
     sounding = {pitch_class(tone) for tone in spellings}
 
     def distance(symbol: ChordSymbol) -> tuple[int, bool, bool]:
         tones = {pitch_class(tone) for tone in symbol.tones()}
-        return len((tones | {pitch_class(bass)}) ^ sounding), pitch_class(bass) not in tones, symbol.root != bass
+        wrong = len(tones - sounding) * 3 + len(sounding - tones - {pitch_class(bass)})
+        return wrong, pitch_class(bass) not in tones, symbol.root != bass
 
-    return min((ChordSymbol(root, kind, bass) for kind in _KINDS for root in spellings), key=distance)
+    kinds = [ChordSymbol(0, kind, 0) for kind in _KINDS] + [parse_symbol(f"C{text}") for text in _COMMON_CHANGES]
+    best = min((kind._replace(root=root, bass=bass) for kind in kinds if kind for root in spellings), key=distance)
+    named = {pitch_class(tone) for tone in [*best.tones(), bass]}
+    extra = [tone - best.root for tone in spellings if pitch_class(tone) not in named]
+    changes = [
+        ("add", degree, (tone - fifths) // 7 + (degree == 7))
+        for tone in extra
+        for degree, fifths in _DEGREES.items()
+        if degree not in (1, 2, 4, 6) and (tone - fifths) % 7 == 0
+    ]
+    return best._replace(changes=(*best.changes, *changes))

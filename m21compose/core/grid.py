@@ -20,7 +20,7 @@ COVERAGE = 0.95
 
 def checked_grid(grid: float) -> float:
     if not isinstance(grid, Real) or not 1 / 96 <= grid <= 16:
-        raise M21ComposeError(f"grid must be from 1/96 to 16 quarter notes, not {grid}")
+        raise M21ComposeError(f"grid must be from 1/96 to 16 quarter notes, not {grid!r}")
     return float(Fraction(float(grid)).limit_denominator(96))
 
 

@@ -34,6 +34,11 @@ class Key(NamedTuple):
     def pitch_class(self) -> int:
         return pitch_class(self.tonic)
 
+    @property
+    def scale(self) -> tuple[int, ...]:
+        """Semitones above the tonic. A minor key has both sevenths."""
+        return (0, 2, 3, 5, 7, 8, 10, 11) if self.mode == "minor" else (0, 2, 4, 5, 7, 9, 11)
+
     def spell(self, pitches: ArrayLike) -> NDArray[np.int8]:
         """Spell from the flat third to the sharp fifth in major, the flat second to the sharp fourth in minor."""
         return spell_near(pitches, self.tonic - (5 if self.mode == "minor" else 3))
@@ -47,11 +52,14 @@ def parse_key(text: str) -> tuple[int, str | None]:
 
     >>> parse_key("Bb"), parse_key("F# minor"), parse_key("Em")
     ((-2, None), (6, 'minor'), (4, 'minor'))
+    >>> parse_key("E- major"), parse_key("E-major"), parse_key("E-flat")  # music21's flat, and two hyphens
+    ((-3, 'major'), (4, 'major'), (-3, None))
     """
-    found = re.fullmatch(r"([a-g])[ -]?(#|♯|sharp|b|♭|flat|-)?\s*(m|min|minor|maj|major)?", text.strip().lower())
+    pattern = r"([a-g])(?:[ -]?(#|♯|sharp|b|♭|flat)|(-)(?![a-z]))?[\s-]*(m|min|minor|maj|major)?"
+    found = re.fullmatch(pattern, text.strip().lower())
     if not found:
         raise M21ComposeError(f"{text!r} is not a key: write it as G, Bb major or F# minor")
-    letter, accidental, mode = found.groups()
+    letter, accidental, mode = found[1], found[2] or found[3], found[4]
     alter = 0 if not accidental else 1 if accidental in ("#", "♯", "sharp") else -1
     return spell(letter.upper(), alter), mode and ("major" if mode.startswith("maj") else "minor")
 

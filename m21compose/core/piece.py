@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import limits
-from .errors import M21ComposeError
+from .errors import M21ComposeError, whole_number
 from .grid import checked_grid, filled_cells, step_spans
 from .keys import Key, estimate_key
 from .notes import EPSILON, NOTE, Table, addressed, bar_at, beat_in_bar, exact, is_written, plain_bars
@@ -174,7 +174,9 @@ class Piece:
 
     def step(self, index: int) -> Step:
         """A step's bar, beat and pass, and the notes that sound in it."""
-        index = range(len(self))[index]
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"{self.id} has {len(self)} steps, and no step {index}")
+        index %= len(self)
         onset = float(exact(index * self.grid))
         first, after = self._spans
         beat, bar = beat_in_bar(self.bars, onset)
@@ -201,7 +203,8 @@ class Piece:
         return self if written.all() else replace(self, notes=self.notes[written])
 
     def transposed(self, semitones: int) -> Piece:
-        """Every note moved by the same interval, in the key with the simpler signature."""
+        """Every note moved by so many semitones, or by a music21 Interval, in the key with the simpler signature."""
+        semitones = whole_number("semitones", getattr(semitones, "semitones", semitones), -127, 127)
         notes, bars = self.notes.copy(), self.bars.copy()
         notes["pitch"] += semitones
         if ((notes["pitch"] < 0) | (notes["pitch"] > 127)).any():

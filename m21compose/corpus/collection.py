@@ -66,6 +66,8 @@ class Corpus(Sequence[Piece]):
     def __getitem__(self, which: slice | Sequence[int] | np.ndarray) -> Corpus: ...
     def __getitem__(self, which: Any) -> Piece | Corpus:
         if isinstance(which, int | np.integer):
+            if not -len(self) <= which < len(self):
+                raise IndexError(f"{self.name} has {len(self)} pieces, and none at place {which}")
             return self._pieces[which]
         if isinstance(which, str):
             for piece in self:
@@ -106,7 +108,7 @@ class Corpus(Sequence[Piece]):
         chosen = self._subset(
             piece
             for piece in self
-            if (metre is None or piece.metre == metre.replace(" ", ""))
+            if (metre is None or piece.metre == str(getattr(metre, "ratioString", metre)).replace(" ", ""))
             and (mode is None or piece.key.mode == mode.lower())
             and (voices is None or piece.voices == voices)
             and (title is None or title.casefold() in piece.title.casefold())

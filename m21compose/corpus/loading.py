@@ -40,7 +40,7 @@ def load_corpus(
     >>> load_corpus(["bach/bwv66.6", "bach/bwv244.44"])
     <Corpus bach/bwv66.6 + bach/bwv244.44: 2 pieces, grid 0.5>
     """
-    wishes = {"metre": metre, "mode": mode, "voices": voices, "title": title}
+    wishes = {"metre": getattr(metre, "ratioString", metre), "mode": mode, "voices": voices, "title": title}
     settings = _Settings(grid, chord_symbols, {name: value for name, value in wishes.items() if value is not None})
     if isinstance(what, Corpus):
         if grid in (None, what.grid) and (chord_symbols or not what.chord_symbols) and not settings.selection:

@@ -6,7 +6,7 @@ from typing import Any
 from lxml import etree
 
 from ..notation.mending import add, child_of, in_schema_order
-from ..notation.musicxml import Element
+from ..notation.musicxml import Element, metre_in
 from ..notation.written import Written, written
 from .annotation import Placed, placed_marks
 from .figure import Figure
@@ -120,8 +120,8 @@ def _pad(part: Element, pickup: float, length: int) -> None:
         part.insert(0, rest(pickup, "0"))
         part[0][:0] = part[1].xpath("attributes[not(preceding-sibling::note)]")
     divisions = float(["1", *part.xpath("measure/attributes/divisions/text()")][-1])
-    beats, unit = (["4", *part.xpath(f"measure/attributes/time/{name}/text()")][-1] for name in ("beats", "beat-type"))
-    full = 4 * sum(map(int, beats.split("+"))) / int(unit)
+    beats, unit = metre_in([None, *part.iterfind("measure/attributes/time")][-1]) or (4, 4)
+    full = 4 * beats / unit
     part.extend([rest(full, f"X{place}") for place in range(len(part), length)])
 
 

@@ -62,6 +62,12 @@ def excerpt(score: Element, measures: range) -> Element:
             in_schema_order(attributes)
         _close_endings(kept)
     etree.strip_elements(cut, "frame", "image", "link")
+    # Verovio would print a chord symbol's hidden degrees.
+    for degree in cut.xpath("part/measure/harmony/degree[@print-object = 'no']"):
+        degree.getparent().remove(degree)
+    # Words at the end of a bar, such as Fine, belong before its barline.
+    for words in cut.xpath("part/measure/direction[preceding-sibling::note][not(following-sibling::note)]//words"):
+        words.set("halign", "right")
     # A metronome mark is seldom the composer's, and Verovio sets it into the ornaments of the first bar.
     for direction in cut.xpath("part/measure/direction[.//metronome][not(.//words)]"):
         direction.getparent().remove(direction)

@@ -14,11 +14,11 @@ import lytk
 from lxml import etree
 
 from ..core import limits
-from ..core.chord_symbols import ChordSymbol, parse_symbol
+from ..core.chord_symbols import parse_symbol
 from ..core.errors import ReadError
-from ..core.pitch import letter_and_alter
 from ..core.wording import printable
 from .abc_barlines import restore_barlines
+from .harmonies import harmony_element
 from .musicxml import PRINTED_ONLY, SECTION, Element, parse_xml
 from .sheet import sign_in_words
 
@@ -237,27 +237,6 @@ def direction_element(content: Element) -> Element:
     direction = etree.Element("direction", placement="above")
     etree.SubElement(direction, "direction-type").append(content)
     return direction
-
-
-def harmony_element(symbol: ChordSymbol | None) -> Element:
-    harmony = etree.Element("harmony")
-
-    def add_note(name: str, spelling: int) -> None:
-        letter, alter = letter_and_alter(spelling)
-        note = etree.SubElement(harmony, name)
-        etree.SubElement(note, f"{name}-step").text = letter
-        if alter:
-            etree.SubElement(note, f"{name}-alter").text = str(alter)
-
-    add_note("root", symbol.root if symbol else 0)
-    etree.SubElement(harmony, "kind", text=symbol.suffix if symbol else "N.C.").text = symbol.kind if symbol else "none"
-    if symbol and symbol.bass != symbol.root:
-        add_note("bass", symbol.bass)
-    for action, number, alter in symbol.changes if symbol else ():
-        degree = etree.SubElement(harmony, "degree")
-        for name, value in (("value", number), ("alter", alter), ("type", action)):
-            etree.SubElement(degree, f"degree-{name}").text = str(value)
-    return harmony
 
 
 def tune_to_musicxml(tune: Tune) -> Element:

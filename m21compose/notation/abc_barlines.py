@@ -2,7 +2,7 @@
 
 from lxml import etree
 
-from .musicxml import Element
+from .musicxml import Element, metre_in
 
 
 def restore_barlines(score: Element) -> None:
@@ -13,8 +13,8 @@ def restore_barlines(score: Element) -> None:
     for measure in score.findall("part/measure"):
         divisions = float(measure.findtext("attributes/divisions") or divisions)
         if (time := measure.find("attributes/time")) is not None:
-            beats = sum(int(term) for term in time.findtext("beats", "0").split("+"))
-            full = divisions * 4 * beats / (int(time.findtext("beat-type", "4")) or 4)
+            beats, unit = metre_in(time) or (0, 4)
+            full = divisions * 4 * beats / (unit or 4)
         length = sum(map(float, measure.xpath("note[not(chord)]/duration/text()")))
         if full and length >= 2 * full:
             _cut(measure, full)

@@ -1,12 +1,15 @@
 """The chord staff: a piece's steps as Chords that know their shape and height."""
 
+import copy
+
 import numpy as np
-from music21 import chord, layout, note, stream
+from music21 import chord, clef, layout, note, stream
+from music21.stream import makeNotation
 
 from ..core.grid import step_spans
 from ..core.notes import EPSILON, exact
 from ..core.piece import Piece
-from .notate import notate, notate_staff, titled_score
+from .notate import MIDDLE_C, notate, notate_staff, titled_score
 
 
 def chord_score(piece: Piece) -> stream.Score:
@@ -16,14 +19,33 @@ def chord_score(piece: Piece) -> stream.Score:
 
 
 def labelled_score(piece: Piece) -> stream.Score:
-    """The piece as performed, over a chord staff with each shape and height written below it."""
-    score, staff = notate(piece), _chord_staff(piece)
-    for item in staff[chord.Chord]:
-        item.addLyric(".".join(map(str, item.editorial.shape)), applyRaw=True)
-        item.addLyric(str(item.editorial.height), applyRaw=True)
-    score.insert(0, staff)
-    score.insert(0, layout.StaffGroup([staff], symbol="line"))
+    """The piece as performed, over its chords with each shape and height written below."""
+    score, pitches = notate(piece), piece.notes["pitch"]
+    staves = [_chord_staff(piece)]
+    if pitches.min() < MIDDLE_C - 7 and pitches.max() > MIDDLE_C + 7:
+        staves = _grand_staff(staves[0])
+    for items in zip(*(staff.recurse().notesAndRests for staff in staves), strict=True):
+        for lowest in [item for item in items if isinstance(item, chord.Chord)][-1:]:
+            lowest.addLyric(f"({','.join(map(str, lowest.editorial.shape))})", applyRaw=True)
+            lowest.addLyric(str(lowest.editorial.height), applyRaw=True)
+    for staff in staves:
+        score.insert(0, staff)
+    score.insert(0, layout.StaffGroup(staves, symbol="brace" if len(staves) > 1 else "line"))
     return score
+
+
+def _grand_staff(whole: stream.Part) -> list[stream.Part]:
+    """The same chords, divided at middle C."""
+    staves = [whole, copy.deepcopy(whole)]
+    for staff, upper in zip(staves, (True, False), strict=True):
+        old = staff[clef.Clef][0]
+        old.activeSite.replace(old, clef.TrebleClef() if upper else clef.BassClef())
+        for item in list(staff[chord.Chord]):
+            item.notes = [head for head in item.notes if (head.pitch.midi >= MIDDLE_C) == upper]
+            if not item.notes:
+                item.activeSite.replace(item, note.Rest(duration=item.duration))
+        makeNotation.makeBeams(staff, inPlace=True, failOnNoTimeSignature=False)
+    return staves
 
 
 def _chord_staff(piece: Piece) -> stream.Part:

@@ -20,7 +20,7 @@ def stream_to_musicxml(score: Any, *, finished: bool = False) -> Element:
 
     A ``finished`` Score is one of ours: fully notated, and nobody else's to keep unchanged.
     """
-    from music21 import stream
+    from music21 import spanner, stream
     from music21.musicxml.m21ToXml import GeneralObjectExporter
     from music21.stream import makeNotation
 
@@ -29,6 +29,10 @@ def stream_to_musicxml(score: Any, *, finished: bool = False) -> Element:
             score = score if finished else copy.deepcopy(score)
             if not isinstance(score, stream.Score):
                 score = stream.Score([score])
+            # MusicXML has the pitches under an 8va as they sound.
+            for ottava in score[spanner.Ottava]:
+                ottava.fill(ottava.getFirst().getContextByClass(stream.Part) if len(ottava) else None)
+                ottava.performTransposition()
             for part in () if finished else score.parts:
                 part.splitAtDurations(recurse=True)
                 if not part.streamStatus.beams and not any(item.beams.beamsList for item in part.recurse().notes):

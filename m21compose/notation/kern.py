@@ -1,4 +1,4 @@
-"""Humdrum kern: lytk reads plain spines quickly, and converter21 reads those that split."""
+"""Humdrum kern: lytk reads plain spines quickly, and converter21 reads the rest."""
 
 import html
 import re
@@ -50,8 +50,9 @@ def _label(line: str) -> str:
     return found[1] if found else ""
 
 
-def splits_spines(lines: list[str]) -> bool:
-    return any(line[0] == "*" and {"*^", "*v", "*x", "*+"} & set(line.split("\t")) for line in lines)
+def is_beyond_lytk(lines: list[str]) -> bool:
+    """Whether spines split or join, or one of them has chord symbols."""
+    return any(line[0] == "*" and {"*^", "*v", "*x", "*+", "**mxhm"} & set(line.split("\t")) for line in lines)
 
 
 def kern_to_musicxml(lines: list[str]) -> Element:

@@ -12,6 +12,7 @@ from fractions import Fraction
 from lxml import etree
 
 from ..core.pitch import spell
+from .harmonies import write_out
 from .musicxml import PRINTED_ONLY, Element
 
 _VALUES = {Fraction(16, 2**halved): name for halved, name in enumerate(
@@ -62,6 +63,8 @@ def mend(score: Element) -> None:
             del element.attrib["id"]
     for name in score.iter("part-name"):
         name.text = "" if re.fullmatch(r"Part \d+|MusicXML Part", name.text or "") else name.text
+    for harmony in score.iterfind("part/measure/harmony"):
+        write_out(harmony)
     for part in score.xpath("part[measure]"):
         _add_clef(part)
         _add_values(part)

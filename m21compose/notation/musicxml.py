@@ -1,5 +1,6 @@
 """MusicXML to a Sheet. ABC and kern arrive here too, and engraving finds its noteheads by the same walk."""
 
+import math
 import re
 import zipfile
 from io import BytesIO
@@ -8,11 +9,11 @@ from typing import Any
 from lxml import etree
 
 from ..core import limits
-from ..core.chord_symbols import ChordSymbol
 from ..core.errors import ReadError, one_line
 from ..core.notes import EPSILON
 from ..core.pitch import SEMITONES, spell
 from ..storage import decode
+from .harmonies import is_silence, symbol_in
 from .sheet import Bar, Harmony, Notehead, Sheet, Sign, Staff, real_title, sign_in_words
 
 Element = Any
@@ -88,6 +89,17 @@ def read_sheet(score: Element) -> Sheet:
     titles = [score.findtext(path) for path in ("work/work-title", "movement-title")]
     titles += [credit.findtext("credit-words") for credit in score.iterfind("credit[credit-type='title']")]
     return Sheet(real_title(titles), staves)
+
+
+def metre_in(time: Element) -> tuple[int, int] | None:
+    """Added up, whether it is written as (2+2+3)/8 or as 2/4 + 3/8."""
+    terms = [
+        (int(term), int(beats.getnext().text))
+        for beats in ([] if time is None else time.xpath("beats[text()][following-sibling::beat-type/text()]"))
+        for term in beats.text.split("+")
+    ]
+    unit = math.lcm(*(own for _, own in terms))
+    return (sum(beats * unit // (own or 1) for beats, own in terms), unit) if terms else None
 
 
 def passes_in(text: str) -> frozenset[int]:
@@ -190,8 +202,7 @@ class _Part:
             self.fifths = 7 * chromatic - 12 * diatonic
         if fifths := attributes.findtext("key/fifths"):
             self.bar.signature = int(fifths) + self.fifths
-        if (beats := attributes.findtext("time/beats")) and (unit := attributes.findtext("time/beat-type")):
-            self.bar.metre = (sum(int(term) for term in beats.split("+")), int(unit))
+        self.bar.metre = metre_in(attributes.find("time")) or self.bar.metre
         if clef := attributes.findtext("clef/sign"):
             self.drums = clef == "percussion"
 
@@ -229,20 +240,8 @@ class _Part:
         self.bar.signs |= signs
 
     def _harmony(self, harmony: Element) -> None:
-        def spelling(name: str) -> int | None:
-            letter = harmony.findtext(f"{name}/{name}-step", "").strip()
-            alter = round(float(harmony.findtext(f"{name}/{name}-alter") or 0))
-            return spell(letter, alter) + self.fifths if letter else None
-
-        root, bass, kind = spelling("root"), spelling("bass"), harmony.findtext("kind", "").strip()
-        if root is None and kind != "none":
+        symbol = symbol_in(harmony, self.fifths)
+        if symbol is None and not is_silence(harmony):
             return  # A Roman numeral is analysis, not accompaniment.
-        changes = tuple(
-            (item.findtext("degree-type"), int(item.findtext("degree-value")), int(item.findtext("degree-alter") or 0))
-            for item in harmony.iterfind("degree")
-        )
-        symbol = None
-        if root is not None and kind != "none":
-            symbol = ChordSymbol(root, kind or "major", root if bass is None else bass, changes)
         offset = max(0.0, self.time + self._quarters(harmony.findtext("offset")))
         self.staves[0].harmonies.append(Harmony(len(self.bars) - 1, offset, symbol, harmony))

@@ -55,7 +55,8 @@ def _staves(piece: Piece, written: Table) -> Iterator[tuple[str, Table]]:
 def _clef(notes: Table, name: str) -> clef.Clef:
     if name.lower() == "tenor":
         return clef.Treble8vbClef()
-    low = name.lower() == "bass" or (len(notes) and np.median(notes["pitch"]) < MIDDLE_C)
+    by_name = {"soprano": False, "alto": False, "bass": True}
+    low = by_name.get(name.lower(), len(notes) and np.median(notes["pitch"]) < MIDDLE_C)
     return clef.BassClef() if low else clef.TrebleClef()
 
 
@@ -168,5 +169,7 @@ def _add_chord_symbols(part: stream.Part, piece: Piece, repeats: bool) -> None:
             named = name_chord(spellings)
             root, bass = (note_name(tone, flat="-", sharp="#") for tone in (named.root, named.bass))
             symbol = harmony.ChordSymbol(root=root, bass=bass if bass != root else None, kind=named.kind)
-            symbol.chordKindStr = named.suffix
+            for action, degree, alter in named.changes:
+                symbol.addChordStepModification(harmony.ChordStepModification(action, degree, alter))
+            symbol.chordKindStr = named._replace(changes=()).suffix
         measures[int(bar["written"]) if repeats else place].insert(fraction(onset - bar["onset"]), symbol)

@@ -71,7 +71,7 @@ def _kern(data: bytes) -> Parsers:
     def parse() -> Parsed:
         text = decode(data)
         lines = kern.kern_lines(text)
-        if kern.splits_spines(lines):
+        if kern.is_beyond_lytk(lines):
             parsed = _from_stream(_converter21("HumdrumConverter", "\n".join(lines) + "\n"))
         else:
             parsed = _from_tree(kern.kern_to_musicxml(lines))
@@ -86,13 +86,18 @@ def _mei(data: bytes) -> Parsers:
     def parse() -> Parsed:
         from lxml import etree
 
+        from .mei import supply_accidentals
+
         document = parse_xml(decode(data), "mei")
         title = document.find(".//{*}titleStmt/{*}title")
         for head in document.findall("{*}meiHead"):
             document.remove(head)
         checked = etree.tostring(document, encoding="unicode")
         limits.refuse_above(checked.count("<note"), limits.NOTES, "notes")
-        parsed = _from_stream(_converter21("MEIConverter", checked))
+        score = _converter21("MEIConverter", checked)
+        if "accid.ges" not in checked:
+            supply_accidentals(score)
+        parsed = _from_stream(score)
         parsed.sheet.title = "" if title is None else " ".join(title.itertext())
         return parsed
 

@@ -8,7 +8,7 @@ from music21 import bar as barlines
 from music21 import chord, clef, expressions, harmony, instrument, key, meter, note, repeat, spanner, stream
 
 from ..core import limits
-from ..core.chord_symbols import ChordSymbol
+from ..core.chord_symbols import ChordSymbol, symbol_of_kind
 from ..core.notes import EPSILON
 from ..core.pitch import spell
 from .musicxml import passes_in
@@ -63,6 +63,9 @@ class _StaffReader:
         self.settings: list[tuple[float, str, Any]] = []
         self.signs: list[tuple[int, Sign]] = []
         self.barlines: list[tuple[float, barlines.Barline]] = []
+        self.ottavas: list[spanner.Ottava] = []
+        self.onsets: dict[int, float] = {}
+        """By the ``id`` of each note, chord and rest."""
         self.end = 0.0
         if part is not score:
             self._walk(score, 0, "", descend=False, notes=False)
@@ -90,7 +93,7 @@ class _StaffReader:
             self.harmonies.append(Harmony(0, time, self._symbol(item)))
             return
         duration = float(item.duration.quarterLength)
-        self.end = max(self.end, time + duration)
+        self.end, self.onsets[id(item)] = max(self.end, time + duration), time
         if duration < EPSILON or self.drums:
             return
         fermata = any(isinstance(mark, expressions.Fermata) for mark in item.expressions)
@@ -109,13 +112,15 @@ class _StaffReader:
             for change in item.chordStepModifications
         )
         root, bass = (_spelling(pitch) + self.fifths for pitch in (item.root(), item.bass()))
-        return ChordSymbol(root, item.chordKind or "major", bass, changes)
+        return symbol_of_kind(root, item.chordKind or "", bass, changes)
 
     def _setting(self, item: Any, time: float) -> None:
         if isinstance(item, meter.TimeSignature):
             self.settings.append((time, "metre", (item.numerator, item.denominator)))
         elif isinstance(item, key.KeySignature) and item.sharps is not None:
             self.settings.append((time, "signature", item.sharps + self.fifths))
+        elif isinstance(item, spanner.Ottava) and item.transposing:
+            self.ottavas.append(item)
         elif isinstance(item, clef.Clef):
             self.drums = isinstance(item, clef.PercussionClef)
         elif isinstance(item, instrument.Instrument):
@@ -133,6 +138,8 @@ class _StaffReader:
 
     def finish(self, end: float) -> Staff:
         limits.refuse_above(end, limits.QUARTERS, "quarter notes")
+        for ottava in self.ottavas:
+            self._sound(ottava)
         bars = self._own_bars() if self.measures else self._bars_by_metre(end)
         starts = [0.0, *accumulate(bar.length for bar in bars[:-1])]
 
@@ -147,6 +154,14 @@ class _StaffReader:
             return item._replace(bar=bar, offset=item.offset - starts[bar])
 
         return Staff(self.name, bars, [*map(barred, self.notes)], [*map(barred, self.harmonies)])
+
+    def _sound(self, ottava: spanner.Ottava) -> None:
+        """It may list only its first note and its last."""
+        if times := [self.onsets[id(item)] for item in ottava.getSpannedElements() if id(item) in self.onsets]:
+            first, last, shift = min(times) - EPSILON, max(times) + EPSILON, int(ottava.interval().semitones)
+            self.notes = [
+                head._replace(pitch=head.pitch + shift) if first < head.offset < last else head for head in self.notes
+            ]
 
     def _own_bars(self) -> list[Bar]:
         times = [0.0, *(time for time, _ in self.measures[1:]), max(self.end, self.measures[-1][0])]

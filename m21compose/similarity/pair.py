@@ -1,6 +1,7 @@
 """The regions of two pieces, found without a corpus."""
 
 import statistics
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,27 +21,35 @@ _LENIENCE = 0.75
 """Two pieces that someone chose to compare are likelier to be related than a piece and a whole corpus."""
 _LOOSE_END = 6
 _WEAKEST = 6.0
+_TELLING = 30.0
+"""Bits beyond pointing at a place, which about one in twenty random pairs of chorales or dance tunes reach."""
 _LEAST_STEP_SCORE = 24
 
 
-def find_regions(a: Piece, b: Piece, measure: str = "alignment", view: str = "auto") -> list[Region]:
+class Found(NamedTuple):
+    regions: list[Region]
+    beyond_chance: bool
+
+
+def find_regions(a: Piece, b: Piece, measure: str = "alignment", view: str = "auto") -> Found:
     """In the order of a. The thesis's measures take theirs from its Smith-Waterman alignment."""
-    regions = _aligned_lines(a, b, view) if measure == "alignment" else _aligned_steps(a, b)
-    return sorted(regions, key=lambda region: region.a)
+    found = _aligned_lines(a, b, view)
+    regions = found.regions if measure == "alignment" else _aligned_steps(a, b)
+    return found._replace(regions=sorted(regions, key=lambda region: region.a))
 
 
 def best_region(a: Piece, b: Piece, view: str = "auto") -> list[Region]:
     """The strongest likeness, however weak: one region, unless the two have nothing at all in common."""
-    return _aligned_lines(a, b, view, least=_WEAKEST)[:1] or _aligned_steps(a, b)[:1]
+    return _aligned_lines(a, b, view, least=_WEAKEST).regions[:1] or _aligned_steps(a, b)[:1]
 
 
-def _aligned_lines(a: Piece, b: Piece, view: str, least: float = np.inf) -> list[Region]:
+def _aligned_lines(a: Piece, b: Piece, view: str, least: float = np.inf) -> Found:
     ours, theirs = (Lines.joining([line_of(piece, view)]) for piece in (a, b))
     n, m = len(ours.events), len(theirs.events)
     if min(n, m) < 2:
-        return []
+        return Found([], False)
     if view in ("auto", "melody") and (whole := whole_alignment(ours.events, theirs.events)):
-        return [Region(**chain_fields(a, b, ours.events, theirs.events, whole, view))]
+        return Found([Region(**chain_fields(a, b, ours.events, theirs.events, whole, view))], True)
     bits = Idiom().bits(ours)
     targets = Targets.of(theirs, Idiom().bits(theirs), seed_length=2 if n * m < 1_000_000 else 4)
     chance = float(np.log2(n * m))
@@ -52,7 +61,9 @@ def _aligned_lines(a: Piece, b: Piece, view: str, least: float = np.inf) -> list
     chains = [chain for chain in chains if chain is chains[0] or chain.bits >= chance + 10]
     if not chains and view == "auto" and ours.events["chord"].any() and theirs.events["chord"].any():
         return _aligned_lines(a, b, "texture", least)
-    return [Region(**chain_fields(a, b, ours.events, theirs.events, chain, view)) for chain in chains]
+    # A piece may be too short to hold so many bits, and still be the other's whole.
+    telling = any(chain.bits >= chance + _TELLING or chain.links["exact"].sum() >= 0.9 * max(n, m) for chain in chains)
+    return Found([Region(**chain_fields(a, b, ours.events, theirs.events, chain, view)) for chain in chains], telling)
 
 
 def _finished(chain: Chain, ours: Table, theirs: Table) -> Chain:

@@ -65,9 +65,7 @@ def judge(piece: Piece, evidence: Evidence, supplied: NDArray[np.bool_] | None =
     if copies and not passages:
         passages, commonplaces = commonplaces, []
     share = min(sum(passage.a[1] - passage.a[0] for passage in passages) / piece.duration, 1)
-    reason = _reason(verdict, passages, share, standing, excess, calibration, evidence)
-    if has_given_line:
-        reason = reason.removesuffix(".") + "; the notes that were supplied are not held against it."
+    reason = _reason(verdict, passages, share, standing, excess, calibration, evidence, bool(has_given_line))
     for kind in (passages, commonplaces):
         kind.sort(key=lambda passage: passage.a)
     teachers, run = nearest_quickly(evidence, _NEAREST), _longest_run(evidence)
@@ -114,6 +112,7 @@ def _reason(
     excess: list[str],
     calibration: Calibration,
     evidence: Evidence,
+    supplied: bool,
 ) -> str:
     index, member = evidence.index, evidence.member
     corpus = f"the other pieces of {index.corpus.name}" if member is not None else index.corpus.name
@@ -132,9 +131,12 @@ def _reason(
             f"The piece {lead}: passages beyond chance make up {share:.0%} of it, the strongest being "
             f"{bars_text(top.bars_a)}, which {'matches' if top.bars_a[0] == top.bars_a[1] else 'match'} "
             f"{bars_text(top.bars_b)} of {top.source.name} "
-            f"(found in {counted(top.holders, 'piece')} of {len(index.corpus) - (member is not None):,})"
+            f"(found in {counted(top.holders, 'piece')})"
         )
-        tail = f"; {peers} share as much with the rest, their own variants apart"
+        apart = " as it does beyond the notes that were supplied" if supplied else ""
+        tail = f"; {peers} share as much with the rest{apart}, their own variants apart"
+    elif supplied:
+        tail = ", the notes that were supplied apart"
     if not len(calibration):
         tail = f"; the corpus is too small to calibrate (fewer than {FEWEST} pieces), so general limits were used"
     return text + tail + "."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.grid import common_grid
 from ..core.piece import Piece
@@ -11,12 +11,19 @@ from ..corpus.sources import Source, chordify
 from ..engraving.figure import Figure
 from ..similarity.lines import checked_view
 from ..similarity.measures import Similarity, checked_measure
-from ..similarity.pair import best_region, find_regions
+from ..similarity.pair import Found, best_region, find_regions
 from ..similarity.regions import Region
 from ..similarity.thesis import BAND, place_in_band
 from ..storage import PathLike
 from .figures import comparison_figure, region_text
 from .writing import Listed, Writable
+
+
+class InCorpus(NamedTuple):
+    """What a corpus knows of a piece and one of its teachers."""
+
+    beyond_chance: bool
+    count_holders: Callable[[Region], int]
 
 
 class Comparison(Writable):
@@ -30,32 +37,35 @@ class Comparison(Writable):
         measure: str = "alignment",
         view: str = "auto",
         first_note: bool = False,
-        count_holders: Callable[[Region], int] | None = None,
+        in_corpus: InCorpus | None = None,
     ) -> None:
-        """With ``count_holders``, b is a's teacher in some corpus, and their best alignment is shown however weak."""
+        """With ``in_corpus``, b is a's teacher, and their best alignment is shown however weak."""
         self.a, self.b = a, b
         self.measure, self.view, self.first_note = checked_measure(measure), checked_view(view), first_note
         self.similarity: Mapping[str, float] = Similarity(a, b, view, first_note)
-        self._count_holders = count_holders
+        self._in_corpus = in_corpus
 
     @cached_property
-    def _beyond_chance(self) -> list[Region]:
+    def _found(self) -> Found:
         return find_regions(self.a, self.b, self.measure, self.view)
 
     @cached_property
     def regions(self) -> list[Region]:
-        return self._beyond_chance or (best_region(self.a, self.b, self.view) if self._count_holders else [])
+        return self._found.regions or (best_region(self.a, self.b, self.view) if self._in_corpus else [])
 
     @cached_property
     def holders(self) -> list[int | None]:
         """For each region, how many pieces of a corpus have it, where the comparison comes from a report."""
-        return [self._count_holders(region) if self._count_holders else None for region in self.regions]
+        return [self._in_corpus.count_holders(region) if self._in_corpus else None for region in self.regions]
 
     @cached_property
     def caveat(self) -> str:
-        if self._beyond_chance:
-            return ""
-        return "The best alignment is no more than chance." if self.regions else "No passage is alike beyond chance."
+        """Empty unless the regions may well be chance."""
+        if not self.regions:
+            return "No passage is alike beyond chance."
+        return (
+            "" if (self._in_corpus or self._found).beyond_chance else "Unrelated pieces often have as much in common."
+        )
 
     @property
     def piece(self) -> Piece:
@@ -84,7 +94,7 @@ class Comparison(Writable):
             f"D is {self.band} the thesis's band of {BAND[0]} to {BAND[1]}.",
             *([self.caveat] if self.caveat else []),
             *([f"Aligned regions ({name_a} / {name_b}):"] if self.regions else []),
-            *(f"  {letter(place)}: {region_text(*entry[2:])}" for place, entry in enumerate(self.listed())),
+            *(f"  {letter(place)}: {region_text(entry[0], *entry[2:])}" for place, entry in enumerate(self.listed())),
         ]
 
     def to_dict(self) -> dict[str, Any]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from ..core.notes import is_written
 from ..core.piece import Piece
 from ..core.wording import bars_text, counted, letter, transposition_text
 from ..engraving.figure import COLOURS, Figure, Mark, Panel
@@ -15,22 +17,30 @@ if TYPE_CHECKING:
     from .report import Report
 
 
-def region_text(region: Region, holders: int | None = None) -> str:
+def agreement(a: Piece, region: Region) -> tuple[int, int]:
+    """How many of a's notes in a region agree, and how many there are. Chord symbols count only where they are all."""
+    written = is_written(a.notes)
+    rows = {row for row in region.notes_a if written[row]} or set(region.notes_a)
+    return len(rows - set(region.differing_a)), len(rows)
+
+
+def region_text(a: Piece, region: Region, holders: int | None = None) -> str:
     """Bars on both sides, the transposition, how many notes agree, and the rarity where a corpus is known."""
+    (agreeing, notes), bars = agreement(a, region), a.bars_between(*region.a)["written"].tolist()
     facts = [
         f"{bars_text(region.bars_a, region.pass_a)} / {bars_text(region.bars_b, region.pass_b)}",
         transposition_text(region.transposition),
-        f"{region.shared} of {counted(len(region.notes_a), 'note')} agree",
+        f"{agreeing} of {counted(notes, 'note')} agree" + ", with repeats" * (len(set(bars)) < len(bars)),
     ]
     if region.scale != 1:
-        facts.append(f"note values × {region.scale:g}")
+        facts.append(f"note values × {Fraction(region.scale).limit_denominator(16)}")
     if holders is not None:
         facts.append(f"found in {counted(holders, 'piece')} of the corpus")
     return "; ".join(facts)
 
 
-def passage_text(passage: Passage) -> str:
-    return f"{passage.source.name}, {region_text(passage, passage.holders)}"
+def passage_text(a: Piece, passage: Passage) -> str:
+    return f"{passage.source.name}, {region_text(a, passage, passage.holders)}"
 
 
 def _marks(a: Piece, sources: Sequence[Piece], regions: Sequence[Region]) -> list[tuple[Mark, Mark]]:
@@ -61,7 +71,7 @@ def comparison_figure(pair: Comparison) -> Figure:
     if pair.measure not in ("alignment", "D"):
         summary = f"{summary[:-1]}; {pair.measure} {pair.value:.2f}."
     legend = [
-        (mark.colour, f"{mark.letter}: {region_text(region, holders)}")
+        (mark.colour, f"{mark.letter}: {region_text(pair.a, region, holders)}")
         for (mark, _), region, holders in zip(marks, regions, pair.holders, strict=True)
     ]
     title = f"{pair.a.title} and {pair.b.title}" if pair.a.title != pair.b.title else pair.a.title
@@ -83,7 +93,7 @@ def report_figure(report: Report) -> Figure:
         panel.marks.append(mark)
         panel.partners += passage.note_pairs
     legend = [
-        (mark.colour, f"{mark.letter}: {passage_text(passage)}")
+        (mark.colour, f"{mark.letter}: {passage_text(report.piece, passage)}")
         for (mark, _), passage in zip(marks, passages, strict=True)
     ]
     panels = [Panel(report.piece, report.piece.name, [ours for ours, _ in marks]), *excerpts.values()]

@@ -107,7 +107,9 @@ def split_corpus(
             GroupShuffleSplit(1, test_size=test_size, random_state=random_state).split(groups, groups=groups)
         )
     except ValueError as error:
-        raise M21ComposeError(f"{corpus.name} cannot be split so: {error}") from error
+        raise M21ComposeError(
+            f"test_size={test_size!r} does not divide {corpus.name}, which has {counted(len(set(groups)), 'group')}"
+        ) from error
     return corpus[train], corpus[test]
 
 

@@ -1,5 +1,6 @@
 """``trace``: where a piece's passages come from, and whether that is more than chance."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -23,7 +24,7 @@ from ..similarity.search import Match, for_each, highest_d
 from ..similarity.thesis import BAND, place_in_band
 from ..similarity.verdict import Finding, judge
 from ..storage import PathLike
-from .comparison import Comparison
+from .comparison import Comparison, InCorpus
 from .figures import passage_text, report_figure
 from .writing import Listed, Writable
 
@@ -105,8 +106,11 @@ class Report(Finding, Writable):
 
     def compared_with(self, teacher: Piece) -> Comparison:
         """The piece beside one of ``teachers``."""
-        count = partial(_count_holders, self._evidence, teacher) if self._evidence else None
-        return Comparison(self.piece, teacher, view=self.view, count_holders=count)
+        if not (evidence := self._evidence):
+            return Comparison(self.piece, teacher, view=self.view)
+        lends = any(evidence.index.corpus[chain.source] == teacher for chain in evidence.chains)
+        context = InCorpus(lends, partial(_count_holders, evidence, teacher))
+        return Comparison(self.piece, teacher, view=self.view, in_corpus=context)
 
     def _chief_source(self) -> Piece:
         """The nearest teacher, unless another piece lends clearly more."""
@@ -148,7 +152,9 @@ class Report(Finding, Writable):
         ]
         if self.passages:
             lines.append(f"Passages beyond chance, {self.borrowed_share:.0%} of the piece (piece / source):")
-            lines += [f"  {letter(place)}: {passage_text(passage)}" for place, passage in enumerate(self.passages)]
+            lines += [
+                f"  {letter(place)}: {passage_text(self.piece, passage)}" for place, passage in enumerate(self.passages)
+            ]
         if run.source:
             lines.append(f"Longest copied run: {counted(run.notes, 'note')} of the line, from {run.source.name}")
         among = f" among the {self.d_among:,} likeliest" if self.d_among < self.corpus.pieces - 1 else ""
@@ -233,7 +239,12 @@ def _place_in(corpus: Corpus, piece: Piece, by_notes: bool) -> int | None:
     def is_itself(other: Piece) -> bool:
         if isinstance(piece.origin, FileOrigin):
             return other.origin == piece.origin
-        return other.notes is piece.notes or (piece.origin is not None and other.origin is piece.origin)
+        if piece.origin is None:
+            return other.notes is piece.notes
+        # A Stream knows the file that music21 parsed it from.
+        parsed = getattr(piece.origin.metadata, "filePath", None)
+        same_file = parsed and isinstance(other.origin, FileOrigin) and os.path.realpath(parsed) == other.origin.path
+        return bool(same_file) or other.origin is piece.origin
 
     equal = [place for place, checksum in enumerate(corpus.checksums) if checksum == piece.checksum]
     return next((place for place in equal if is_itself(corpus[place])), equal[0] if by_notes and equal else None)

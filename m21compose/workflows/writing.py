@@ -13,6 +13,7 @@ from ..core.piece import Piece
 from ..core.wording import bars_text, letter, transposition_text
 from ..engraving.figure import FIGURES, Figure, Options
 from ..storage import PathLike, checked_format, write_file
+from .figures import agreement
 
 if TYPE_CHECKING:
     from ..similarity.regions import Region
@@ -130,29 +131,14 @@ _COLUMNS = [
 
 
 def _row(place: int, a: Piece, b: Piece, region: Region, holders: int | None) -> dict[str, Any]:
-    sides = (
-        a.id,
-        a.title,
-        *region.bars_a,
-        region.pass_a,
-        *region.a,
-        b.id,
-        b.title,
-        *region.bars_b,
-        region.pass_b,
-        *region.b,
-    )
-    return dict(
-        zip(
-            _COLUMNS,
-            (letter(place), *sides, region.transposition, len(region.notes_a), region.shared, holders),
-            strict=True,
-        )
-    )
+    ours = (a.id, a.title, *region.bars_a, region.pass_a, *region.a)
+    theirs = (b.id, b.title, *region.bars_b, region.pass_b, *region.b)
+    facts = (region.transposition, *agreement(a, region)[::-1], holders)
+    return dict(zip(_COLUMNS, (letter(place), *ours, *theirs, *facts), strict=True))
 
 
 def _cells(place: int, a: Piece, b: Piece, region: Region, holders: int | None) -> list[Any]:
     return [
         letter(place), bars_text(region.bars_a, region.pass_a), b.title, bars_text(region.bars_b, region.pass_b),
-        transposition_text(region.transposition), f"{region.shared} of {len(region.notes_a)}", holders or "–",
+        transposition_text(region.transposition), "{} of {}".format(*agreement(a, region)), holders or "–",
     ]  # fmt: skip

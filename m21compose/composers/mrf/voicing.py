@@ -110,7 +110,7 @@ def voice(
     given, pins = (Steps.joining([steps], _WIDTH) for steps in (plan.given, plan.pins))
     width = max(given.pitches.shape[1], pins.pitches.shape[1])
     whims = (temperature * random.gumbel(size=(len(plan), 128))).astype(np.float32)
-    scale = plan.tones(0, 2, 3, 5, 7, 8, 10, 11) if key.mode == "minor" else plan.tones(0, 2, 4, 5, 7, 9, 11)
+    scale = plan.tones(*key.scale)
     moves = np.ascontiguousarray(habits.moves[texture, :, int(key.mode == "minor")])
     pitches, kinds, reached = _search(
         texture, plan.demands, *Steps.joining([given], width), *Steps.joining([pins], width), columns, attacks,
