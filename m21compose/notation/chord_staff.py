@@ -37,6 +37,7 @@ def labelled_score(piece: Piece) -> stream.Score:
 def _grand_staff(whole: stream.Part) -> list[stream.Part]:
     """The same chords, divided at middle C."""
     staves = [whole, copy.deepcopy(whole)]
+    staves[1].partName = ""
     for staff, upper in zip(staves, (True, False), strict=True):
         old = staff[clef.Clef][0]
         old.activeSite.replace(old, clef.TrebleClef() if upper else clef.BassClef())

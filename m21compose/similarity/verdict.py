@@ -131,12 +131,10 @@ def _reason(
             f"The piece {lead}: passages beyond chance make up {share:.0%} of it, the strongest being "
             f"{bars_text(top.bars_a)}, which {'matches' if top.bars_a[0] == top.bars_a[1] else 'match'} "
             f"{bars_text(top.bars_b)} of {top.source.name} "
-            f"(found in {counted(top.holders, 'piece')})"
+            f"and {'is' if top.bars_a[0] == top.bars_a[1] else 'are'} found in {counted(top.holders, 'piece')}"
         )
-        apart = " as it does beyond the notes that were supplied" if supplied else ""
-        tail = f"; {peers} share as much with the rest{apart}, their own variants apart"
-    elif supplied:
-        tail = ", the notes that were supplied apart"
+        if verdict == "copy" or not supplied:
+            tail = f"; {peers} share as much with the rest, their own variants apart"
     if not len(calibration):
         tail = f"; the corpus is too small to calibrate (fewer than {FEWEST} pieces), so general limits were used"
-    return text + tail + "."
+    return text + tail + "; the notes that were supplied are not held against it" * supplied + "."
