@@ -6,7 +6,7 @@ from tunes import AIR
 
 import m21compose as mc
 from m21compose import cache
-from m21compose.similarity import chains, lines
+from m21compose.similarity import chains, index, lines
 from m21compose.workflows import report as reports
 
 
@@ -100,8 +100,8 @@ def test_a_large_corpus_is_built_in_batches_and_left_on_disk(parted, tmp_path, m
 
 
 def test_a_large_corpus_says_where_it_sought_the_highest_d(parted, monkeypatch):
-    corpus, _ = parted
-    monkeypatch.setattr(reports, "_MOST_FOR_D", 100)
+    corpus = parted[0][:100]
+    monkeypatch.setattr(index, "_LARGE", 100)
     monkeypatch.setattr(reports, "_LIKELIEST", 20)
     copy = corpus[70].transposed(2)
     assert f"Highest D among the 20 likeliest: 1.00, with {corpus[70].name}" in str(mc.trace(copy, corpus))

@@ -19,6 +19,7 @@ VARIANT_SHARE = 0.4
 _WHOLE = 0.85
 _SHUFFLES = 8
 _FEWEST_JUDGED = 12
+_EFFORT_FOR_HOLDERS = 500
 _NOISE_BITS = 6.0
 """A line that costs this much a note is noise, however much worse a shuffle of it happens to be."""
 
@@ -95,6 +96,7 @@ class Evidence:
             least=0.7 * bits,
             per_note=max(2000 // notes, 4),
             seed_share=min(0.5, self.index.chance / max(bits, 1)),
+            effort=_EFFORT_FOR_HOLDERS,
             without=self.member,
         )
         return {chain.source for chain in found if len(chain.links) >= 0.9 * notes}

@@ -20,8 +20,7 @@ from .thesis import Steps, steps_of
 _WORTH_CACHING = 50
 
 
-_MOST_SHORT_SEEDED = 1_000_000
-"""With more events, longer seeds keep the number of chance hits in hand."""
+_LARGE = 1_000_000
 
 
 class Index:
@@ -51,6 +50,11 @@ class Index:
         events, starts = self.kept("lines", build)
         return Lines(events.view(EVENT), starts)
 
+    @property
+    def is_large(self) -> bool:
+        """Whether a search must keep from doing anything for every piece."""
+        return len(self.lines.events) > _LARGE
+
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(self.lines.starts)
@@ -79,7 +83,8 @@ class Index:
 
     @cached_property
     def targets(self) -> Targets:
-        length = 4 if len(self.lines.events) < _MOST_SHORT_SEEDED else 6
+        # Longer seeds keep the number of chance hits in hand.
+        length = 6 if self.is_large else 4
         events, keys, order = self.kept("targets", lambda: Targets.of(self.lines, self.bits, length)[1:4])
         return Targets(self.lines.starts, events.view(SCORED), keys, order, length)
 

@@ -19,7 +19,7 @@ from .index import Index
 from .measures import checked_measure, values
 
 _QUICK_CELLS = 12_000_000
-_MOST_HITS = 400_000
+_MOST_HITS = 150_000
 _MOST_KEPT_PAIRED = 10_000
 
 
@@ -57,7 +57,11 @@ def nearest_quickly(evidence: Evidence, k: int) -> list[Match]:
     index, line, order = evidence.index, evidence.line, by_promise(evidence)
     affordable = np.searchsorted(np.cumsum(index.lengths[order]) * len(line.events), _QUICK_CELLS)
     chosen = order[: max(affordable, 4 * k)]
-    return _best(index.corpus, chosen, likeness(profiles(line), 0, index.profiles, chosen, index.view), k)
+    if index.is_large:
+        others, rows = profiles(Lines.joining([index.lines.line(place) for place in chosen])), np.arange(len(chosen))
+    else:
+        others, rows = index.profiles, chosen
+    return _best(index.corpus, chosen, likeness(profiles(line), 0, others, rows, index.view), k)
 
 
 def highest_d(evidence: Evidence, piece: Piece, among: int) -> Match:

@@ -29,8 +29,8 @@ from .figures import passage_text, report_figure
 from .writing import Listed, Writable
 
 RULES = ("calibrated", "band")
-_MOST_FOR_D, _LIKELIEST = 1_000_000, 500
-"""No index helps to find the highest D, so in a corpus of more notes it is sought among the likeliest pieces."""
+_LIKELIEST = 300
+"""No index helps to find the highest D, so in a large corpus it is sought among so many of the likeliest pieces."""
 
 
 class Searched(NamedTuple):
@@ -78,7 +78,6 @@ class Report(Finding, Writable):
         if not (others := len(corpus) - (member is not None)):
             raise M21ComposeError(f"{corpus.name} holds no piece but {piece.id} itself")
         evidence = Evidence.of(Index.of(corpus, view), line_of(piece, view), member=member)
-        is_large = len(evidence.index.lines.events) > _MOST_FOR_D
         report = cls(
             **vars(judge(piece, evidence, supplied)),
             piece=piece,
@@ -86,7 +85,7 @@ class Report(Finding, Writable):
             view=view,
             rule=rule,
             settings={"chord_symbols": corpus.chord_symbols, "others_only": member is not None},
-            d_among=min(others, _LIKELIEST) if rule != "band" and is_large else others,
+            d_among=min(others, _LIKELIEST) if rule != "band" and evidence.index.is_large else others,
             _evidence=evidence,
         )
         if rule == "band":
