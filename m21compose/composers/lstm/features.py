@@ -18,6 +18,7 @@ HIDDEN, PLANNED, HARMONISING = range(3)
 """How much of the plan is shown: none, all but the top line, or all."""
 STEP_SLOTS, NOTE_SLOTS, TABLES, KIND_TABLES = 37, 29, 10, 3
 _POINTERS = 7
+i4, u4 = np.int32, np.uint32
 # The tables from which a candidate's score is summed. The last place in each is for the end of the step.
 _SIZES = np.array([13, 44, 27, 13, 28, 28, 17, 16, 32, 9])
 _OFFSETS = np.cumsum(_SIZES) - _SIZES
@@ -146,24 +147,25 @@ def describe_note(
         if pointer < 3:
             _put(out, cursor, 3 * now.trust[pointer] + (agrees + 1 if rank else 0), 24)
 
-    tones = 0
+    # By pitch class: whether the step has it already, and whether it would move in parallel with a lower voice.
+    tones = parallels = 0
     for lower in range(rank):
         tones |= 1 << notes[lower] % 12
-    for candidate in range(end):
-        pitch = low + candidate
-        flags = (
-            (tones >> pitch % 12 & 1)
-            + 4 * (pitch == given)
-            + 8 * (rank < count and makes_parallels(last, notes, rank, pitch))
-        )
-        places[0, candidate] = _OFFSETS[0] + (pitch - frame) % 12
-        places[1, candidate] = _OFFSETS[1] + pitch // 3
+        pitch = was + notes[lower] - last[lower] + 24
+        if rank < count and makes_parallels(last, notes, rank, pitch + 12 * (pitch == was)):
+            parallels |= 1 << pitch % 12
+    for candidate in range(u4(end)):
+        pitch, origin = i4(low + candidate), i4(height if rank else last[0])
+        tone = u4(pitch) % u4(12)
+        flags = (tones >> tone & 1) + 4 * (pitch == given) + 8 * (parallels >> tone & (pitch != was))
+        places[0, candidate] = _OFFSETS[0] + u4(pitch - frame + 132) % u4(12)
+        places[1, candidate] = _OFFSETS[1] + u4(pitch) // u4(3)
         places[2, candidate] = _OFFSETS[2] + (min(max(pitch - below, 0), 24) if rank else 25)
-        places[3, candidate] = _OFFSETS[3] + (pitch - (height if rank else last[0])) % 12
+        places[3, candidate] = _OFFSETS[3] + u4(pitch - origin + 132) % u4(12)
         places[4, candidate] = _OFFSETS[4] + _move(pitch, was, 13)
         places[5, candidate] = _OFFSETS[5] + _move(pitch, old_top, 13)
         places[6, candidate] = _OFFSETS[6] + flags
-        places[9, candidate] = _OFFSETS[9] + now.recalled[pitch]
+        places[9, candidate] = _OFFSETS[9] + now.recalled[u4(pitch)]
     for old in range(count):
         if not old or last[old] != last[old - 1]:
             places[6, last[old] - low] += 2
@@ -215,5 +217,5 @@ class Sizes(NamedTuple):
 def table_sizes() -> Sizes:
     silence = np.full((1, 6), NONE, np.int8)
     arguments = silence, silence, np.zeros(1, CONTEXT), 0, HIDDEN, silence[0]
-    out, places = np.zeros(64, np.int64), np.zeros((TABLES, 2), np.int64)
+    out, places = np.zeros(64, np.int64), np.zeros((TABLES, 2), np.int16)
     return Sizes(describe_step(*arguments, out), describe_note(*arguments, silence[0], silence[0], 0, 0, out, places))

@@ -88,7 +88,7 @@ class Network(nn.Module):
         """The surprisal of each step in nats, 0 in the padding, and the LSTM's last state."""
         past, state = self.advance(batch.steps, state)
         tables = self.spell(past.index_select(0, batch.owner), batch.notes)
-        scores = tables.gather(1, batch.places.flatten(1)).view_as(batch.places).sum(1)
+        scores = tables.gather(1, batch.places.flatten(1).long()).view_as(batch.places).sum(1)
         too_low = torch.arange(scores.shape[1], device=scores.device) < batch.lowest[:, None]
         loss = nn.functional.cross_entropy(scores.masked_fill(too_low, _IMPOSSIBLE), batch.chosen, reduction="none")
         kinds = tables.gather(1, batch.kind_places.flatten(1)).view_as(batch.kind_places).sum(1)
@@ -105,7 +105,7 @@ def _describe(pitches: Any, kinds: Any, context: Any, spans: Any, low: int, high
         count += length + (pitches[first : first + length] >= 0).sum()
     silence = np.full(pitches.shape[1], NONE, np.int8)
     steps = np.zeros((len(spans), width, STEP_SLOTS), np.int64)
-    notes, places = np.empty((count, NOTE_SLOTS), np.int64), np.empty((count, TABLES, end + 1), np.int64)
+    notes, places = np.empty((count, NOTE_SLOTS), np.int64), np.empty((count, TABLES, end + 1), np.int16)
     owner, lowest, chosen = np.empty(count, np.int64), np.zeros(count, np.int64), np.full(count, end)
     kind_places, kind_possible = np.zeros((count, KIND_TABLES, 4), np.int64), np.ones((count, 4), np.bool_)
     kind, row = np.full(count, NONE), 0

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 
 from ...core.notes import Table
-from ...kernels import kernel
+from ...kernels import kernel, leaf
 from ..copying import Ceiling, is_forbidden, is_watched
 from ..plan import ANY, GIVEN, HOLD, OPEN, Plan, no_demands
 from ..rules import compass, has_needed, may_end, may_sound
@@ -34,10 +34,12 @@ _FORCED = 0.003
 """A step is taken back when the rules leave it less of the model's probability than this."""
 _UNLIKELY = -4.0
 """A note so many nats behind the likeliest is never drawn: that is where a model's wrong notes lie."""
+_NEGLIGIBLE = -10.0
 _SPARE = 10
 _QUALMS, _SETBACKS = 12, 400
 """How often one piece may go back for a forced step, and for any cause."""
 
+u4 = np.uint32
 WRITER = np.dtype([("step", "i8"), ("furthest", "i8"), ("stuck", "i8"), ("qualms", "i8"), ("setbacks", "i8")])
 
 
@@ -58,7 +60,7 @@ def write(
     shown = np.where(demands["top"] == OPEN, PLANNED, HARMONISING)
     writers, memory = np.zeros(len(plans), WRITER), new_memory(len(plans))
     writers["step"], ends = tape.starts[:-1], tape.starts[1:]
-    states = torch.zeros(2, network.lstm.num_layers, len(demands) + 1, network.lstm.hidden_size)
+    states = np.zeros((2, network.lstm.num_layers, len(demands) + 1, network.lstm.hidden_size), np.float32)
     speller = _Speller(network, tape, pitch_range, np.array(chords), temperature, random)
     turns_left = 9 * max(map(len, plans)) // 8
     while len(rows := np.flatnonzero((writers["step"] < ends) & (writers["setbacks"] < _SETBACKS))):
@@ -69,9 +71,9 @@ def write(
         fresh = steps[demands["unlike"][steps] > 0]
         demands["top_tones"][fresh] = ANY ^ 1 << tape.context["tune"][fresh - demands["unlike"][fresh]] // 2 % 12
         described = torch.from_numpy(_describe_steps(*tape[:3], steps, shown[steps]))
-        before = states[:, :, np.where(tape.context["since_start"][steps] > 0, steps, 0)]
+        before = torch.from_numpy(states.take(np.where(tape.context["since_start"][steps] > 0, steps, 0), 2))
         past, state = network.advance(described, (before[0], before[1]))
-        states[:, :, steps + 1] = torch.stack(state)
+        states[:, :, steps + 1] = torch.stack(state).numpy()
         notes, kinds, leeway = speller.spell(past, steps, shown[steps], demands[steps])
         _settle(*tape, demands, writers, memory, rows, notes, kinds, leeway, *ceiling, random.random(len(rows)))
     spans = [slice(*tape.starts[row : row + 2]) for row in range(len(plans))]
@@ -113,23 +115,12 @@ class _Speller:
             )
             if not len(going):
                 break
-            tables = self.network.spell(past[going], torch.from_numpy(described)).numpy()
+            tables = self.network.spell(past.index_select(0, torch.from_numpy(going)), torch.from_numpy(described)).numpy()
             chances = self.random.random((len(going), 2))
             going = _choose(
-                *self.tape[:3],
-                steps,
-                notes,
-                kinds,
-                rank,
-                going,
-                low,
-                tables,
-                places,
-                allowed,
-                self.temperature,
-                chances,
-                leeway,
-            )
+                *self.tape[:3], steps, notes, kinds, rank, going, low, tables, places, allowed, self.temperature,
+                chances, leeway,
+            )  # fmt: skip
         return notes, kinds, leeway
 
 
@@ -148,12 +139,12 @@ def _offer(
 ) -> Any:  # fmt: skip
     """The rows that have a choice of next note, their descriptions, and each candidate's allowed kinds as bits."""
     end, silence = high - low + 1, np.full(pitches.shape[1], NONE, np.int8)
-    described, places = np.empty((len(going), NOTE_SLOTS), np.int64), np.empty((len(going), TABLES, end + 1), np.int64)
+    described, places = np.empty((len(going), NOTE_SLOTS), np.int64), np.empty((len(going), TABLES, end + 1), np.int16)
     allowed, kept, count = np.zeros((len(going), end + 1), np.int8), going.copy(), 0
     for row in going:
         step, own, own_kinds, demand = steps[row], notes[row], note_kinds[row], demands[row]
         last, last_kinds = earlier(pitches, context, step, 1, silence), earlier(kinds, context, step, 1, silence)
-        texture = context[step].texture
+        texture, has_choice = context[step].texture, False
         lowest, highest = compass(texture, demand, rank)
         for pitch in range(max(own[rank - 1] if rank else low, lowest), min(high, highest) + 1):
             for kind in range(0 if texture == LEAD_SHEET else STRUCK, 4):
@@ -161,23 +152,14 @@ def _offer(
                     texture, demand, last, last_kinds, own, own_kinds, rank, pitch, kind, chords
                 ):
                     allowed[count, pitch - low] |= 1 << kind
+                    has_choice = True
         ends = may_end(texture, demand, last, last_kinds, own, own_kinds, rank, chords)
-        if allowed[count].any():
+        if has_choice:
             allowed[count, end] = ends
             describe_note(
-                pitches,
-                kinds,
-                context,
-                step,
-                shown[row],
-                silence,
-                own,
-                own_kinds,
-                rank,
-                low,
-                described[count],
+                pitches, kinds, context, step, shown[row], silence, own, own_kinds, rank, low, described[count],
                 places[count],
-            )
+            )  # fmt: skip
             kept[count] = row
             count += 1
         elif not ends:
@@ -185,20 +167,24 @@ def _offer(
     return kept[:count], described[:count], places[:count], allowed[:count]
 
 
-@kernel
+@leaf
 def _draw(scores: Any, allowed: Any, temperature: float, chance: float) -> Any:
     """One of the allowed places, and the probability that they have among all."""
-    highest, best = scores.max(), -1e30
-    for place in range(len(scores)):
-        best = max(best, scores[place]) if allowed[place] else best
-    whole = left = weight = 0.0
-    for place in range(len(scores)):
-        odds = np.exp(scores[place] - highest) if scores[place] > highest - 20 else 0.0
-        whole, left = whole + odds, left + odds * allowed[place]
-        below = (scores[place] - best) / temperature
-        weight += np.exp(below) if allowed[place] and below > _UNLIKELY else 0.0
+    highest = best = np.float32(-1e30)
+    for place in range(u4(len(scores))):
+        highest, best = max(highest, scores[place]), max(best, scores[place]) if allowed[place] else best
+    whole = left = weight = np.float32(0)
+    for place in range(u4(len(scores))):
+        if scores[place] > highest + _NEGLIGIBLE:
+            odds = np.exp(scores[place] - highest)
+            whole, left = whole + odds, left + odds * np.float32(allowed[place] > 0)
+        if allowed[place] and (scores[place] - best) / temperature > _UNLIKELY:
+            weight += np.exp(np.float32((scores[place] - best) / temperature))
         scores[place] = weight
-    return np.searchsorted(scores, chance * weight, side="right"), left / whole
+    place = 0
+    while place < len(scores) - 1 and scores[place] <= chance * weight:
+        place += 1
+    return place, left / whole
 
 
 @kernel
@@ -209,21 +195,25 @@ def _choose(
     """Draw each row's next note; return the rows whose step goes on."""
     silence, kind_places = np.full(pitches.shape[1], NONE, np.int8), np.empty(KIND_TABLES, np.int64)
     goes_on = np.zeros(len(going), np.bool_)
+    room, options = np.empty(places.shape[2] + 4, np.float32), np.empty(4, np.int8)
     for place, row in enumerate(going):
         first = notes[row, rank - 1] - low + context[steps[row]].roll if rank else 0
-        scores = np.zeros(places.shape[2] - first)
-        for table in range(TABLES):
-            for candidate in range(len(scores)):
-                scores[candidate] += tables[place, places[place, table, first + candidate]]
-        candidate, share = _draw(scores, allowed[place, first:] > 0, temperature, chances[place, 0])
+        scores, own = room[: places.shape[2] - first], tables[place]
+        for candidate in range(u4(len(scores))):
+            score = np.float32(0)
+            for table in range(u4(TABLES)):
+                score += own[u4(places[place, table, u4(first + candidate)])]
+            scores[candidate] = score
+        candidate, share = _draw(scores, allowed[place, first:], temperature, chances[place, 0])
         leeway[row] *= max(share, 1e-20)
         if candidate < len(scores) - 1:
             goes_on[place], notes[row, rank] = True, low + first + candidate
-            options = allowed[place, first + candidate] >> np.arange(4) & 1 > 0
             describe_kind(pitches, kinds, context, steps[row], silence, notes[row], rank, kind_places)
-            scores = np.zeros(4)
-            for start in kind_places:
-                scores += tables[place, start : start + 4]
+            scores = room[:4]
+            for kind in range(4):
+                options[kind], scores[kind] = allowed[place, first + candidate] >> kind & 1, 0
+                for start in kind_places:
+                    scores[kind] += own[start + kind]
             if context[steps[row]].roll:
                 note_kinds[row, rank] = HELD if options[HELD] else STRUCK
             else:
