@@ -135,3 +135,10 @@ def test_the_legend_counts_written_notes(abc):
     tune = abc(JIG, **JIG_FIELDS)
     count = len(mc.chordify(tune, chord_symbols=False).notes)
     assert f"{count} of {count} notes agree, with repeats" in str(mc.compare(tune, tune))
+
+
+def test_the_openings_of_two_versions_are_paired_by_time(abc):
+    rest = "GAB|A3 ABd|edd gdd|edB dBA|GAG GAB|ABA ABd|"
+    plain, turned = (abc(start + rest, name, **JIG_FIELDS) for name, start in (("a", "D|G3 "), ("b", "GF/G/A ")))
+    [region] = mc.compare(plain, turned).regions
+    assert (region.note_pairs[0], region.differing_a, region.differing_b) == ((1, 0), (), (1, 2, 3))

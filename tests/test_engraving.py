@@ -7,7 +7,7 @@ import pytest
 from figure_checks import SVG, check_figure
 from lxml import etree
 from music21 import corpus, note, stream
-from tunes import AIR, CASES, JIG, JIG_FIELDS
+from tunes import AIR, CASES, JIG, JIG_FIELDS, plain
 
 import m21compose as mc
 from m21compose.engraving import setting, toolkit
@@ -130,16 +130,16 @@ def test_a_crash_in_verovio_is_an_error_here(passion):
     for unit in score.iter("beat-type"):
         unit.text = "0"
     with pytest.raises(mc.M21ComposeError, match="Verovio"):
-        toolkit.run_verovio([(score, {})])
+        toolkit.svg_pages([(score, {})])
 
 
 def test_our_notation_stands_in_when_verovio_fails_on_the_files(passion, tmp_path, monkeypatch):
     def failing(jobs):
         if any(score.find(".//lyric") is not None for score, _ in jobs):
             raise toolkit.EngravingError("as if it had crashed")
-        return toolkit.run_verovio(jobs)
+        return toolkit.svg_pages(jobs)
 
-    monkeypatch.setattr(setting, "run_verovio", failing)
+    monkeypatch.setattr(setting, "svg_pages", failing)
     svg = drawn(passion, tmp_path)
     assert words(svg, "region")
     assert not words(svg, "syl")
@@ -163,3 +163,16 @@ def test_chord_symbols_are_printed_as_lead_sheets_have_them(abc, tmp_path, route
     path = abc("|".join(f'"{name}"c4' for name in names) + "|")
     drawn = etree.parse(mc.write_score(route(path), tmp_path / "a.svg")).xpath("//*[@class='harm']")
     assert ["".join("".join(group.itertext()).split()) for group in drawn] == names
+
+
+def test_each_staff_changes_to_its_own_key(tmp_path):
+    (path := tmp_path / "duet.abc").write_text("X:1\nM:2/4\nL:1/2\nK:C\nV:1\nc|[K:A]c|\nV:2\nE|[K:F]F|\n")
+    page = etree.parse(mc.write_score(path, tmp_path / "a.svg"))
+    signs = page.xpath("//*[@class='keySig']//*[local-name() = 'use']/@*[local-name() = 'href']")
+    assert [sign[-4:] for sign in signs] == ["E262", "E262", "E262", "E260"]
+    assert plain(mc.chordify(mc.write_score(path, tmp_path / "a.mei"))) == plain(mc.chordify(path))
+
+
+def test_a_sextuplet_has_one_bracket(abc, tmp_path):
+    page = etree.parse(mc.write_score(abc("(6:4:6CDEFGA c4|", unit="1/8"), tmp_path / "a.svg"))
+    assert len(page.xpath("//*[@class='tuplet']")) == 1

@@ -138,7 +138,7 @@ def test_a_composition_records_how_it_was_made(shipped, chorales, tmp_path):
 def test_the_chord_staff_is_labelled(tmp_path, schema):
     score = etree.parse(mc.write_score("bach/bwv66.6", tmp_path / "chords.musicxml", chords=True))
     schema.assertValid(score)
-    assert score.xpath("part[5]//lyric/text/text()")[:2] == ["0.7.16", "57"]
+    assert score.xpath("part[5]//lyric/text/text()")[:2] == ["(0,7,16)", "57"]
 
 
 @pytest.mark.parametrize(

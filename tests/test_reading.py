@@ -1,9 +1,11 @@
 import json
+import re
 import shutil
 import zipfile
 
 import pytest
-from music21 import converter, corpus, harmony, meter, note, spanner, stream
+import symusic
+from music21 import clef, converter, corpus, harmony, meter, note, spanner, stream
 from tunes import CASES, plain
 
 import m21compose as mc
@@ -54,6 +56,7 @@ def test_titles_keep_their_accents(tmp_path, encoding):
         ("C4|D4:|E4|F4:|", "CDCDEFEF"),
         ("|:C4|[1,2 D4:|[3 E4|]", "CDCDCE"),
         ("C4|D4!fine!|E4!D.C.!|]", "CDECD"),
+        ('C4|E4O|"^D.C. al Coda"F4||OG4|]', "CEFCEG"),
         ("C4|!segno!D4|E4!dacoda!|F4!D.S.!|!coda!G4|]", "CDEFDEG"),
         ("|:C4|[1 D4:|[2 E4!fine!||F4!D.C.!|]", "CDCEFCE"),
     ],
@@ -207,17 +210,93 @@ def test_kern_has_chord_symbols(tmp_path):
     assert mc.chordify(path).shapes == ((0, 4, 7, 28), (0, 3, 7, 27))
 
 
+def mei_file(folder, bars, beats, signature):
+    """A capital by itself is a quarter note, and what follows | stands outside the staff."""
+
+    def measure(text):
+        layer, _, marks = text.partition("|")
+        layer = re.sub(r"\b[C-G]\b", lambda found: f'<note pname="{found[0].lower()}" oct="4" dur="4"/>', layer)
+        return f'<measure><staff n="1"><layer n="1">{layer}</layer></staff>{marks}</measure>'
+
+    (path := folder / "song.mei").write_text(
+        '<mei xmlns="http://www.music-encoding.org/ns/mei" meiversion="5.0"><music><body><mdiv><score>'
+        f'<scoreDef meter.count="{beats}" meter.unit="4" keysig="{signature}">'
+        '<staffGrp><staffDef n="1" lines="5"/></staffGrp></scoreDef>'
+        f"<section>{''.join(map(measure, bars))}</section></score></mdiv></body></music></mei>"
+    )
+    return path
+
+
 def test_mei_with_only_its_printed_accidentals(tmp_path):
     bars = [
         '<note pname="f" oct="4" dur="4"/><note pname="c" oct="4" dur="4" accid="s"/><note pname="c" oct="4" dur="4"/>',
         '<note pname="c" oct="4" dur="4"/><note pname="f" oct="4" dur="4" accid="n"/><note pname="f" oct="4" dur="4"/>',
     ]
-    (path := tmp_path / "song.mei").write_text(
-        '<mei xmlns="http://www.music-encoding.org/ns/mei" meiversion="5.0"><music><body><mdiv><score>'
-        '<scoreDef meter.count="3" meter.unit="4" keysig="1s">'
-        '<staffGrp><staffDef n="1" lines="5"/></staffGrp></scoreDef>'
-        + "<section>{}</section></score></mdiv></body></music></mei>".format(
-            "".join(f'<measure><staff n="1"><layer n="1">{bar}</layer></staff></measure>' for bar in bars)
-        )
+    assert mc.chordify(mei_file(tmp_path, bars, "3", "1s")).heights == (66, 61, 61, 60, 65, 65)
+
+
+def test_kern_longs_and_endings(tmp_path):
+    (path := tmp_path / "mass.krn").write_text(
+        "**kern\t**kern\n*M4/1\t*M4/1\n00C\t0e\n.\t0g\n=2\t=2\n00D\t00f\n*-\t*-\n"
     )
-    assert mc.chordify(path).heights == (66, 61, 61, 60, 65, 65)
+    assert plain(mc.chordify(path)) == [(0, 8, 64), (0, 16, 48), (8, 8, 67), (16, 16, 50), (16, 16, 65)]
+    path.write_text("**kern\n*>[A,A1,A,A2]\n*M2/4\n*>A\n=1-\n2c\n=2\n*>A1\n2d\n=3:|!\n*>A2\n2e\n==\n*-\n")
+    written = mc.write_score(path, tmp_path / "a.musicxml")
+    assert mc.chordify(written).heights == (60, 62, 60, 64)
+    assert written.read_text().count("<ending") == 4
+
+
+@pytest.mark.parametrize(
+    ("bars", "heights"),
+    [
+        (["C C", '<multiRest num="2"/>', "D D"], "CC....DD"),
+        (["C D", "<mRpt/>", "E <beatRpt/>", "<mRpt2/>", "<mSpace/>"], "CDCDEECDEE"),
+        (['<beam xml:id="x">C</beam><beam copyof="#x"/>'], "CC"),
+        (
+            [
+                'C D|<repeatMark func="fine" tstamp="3" staff="1"/>',
+                'E F|<repeatMark func="daCapo" tstamp="3" staff="1"/>',
+            ],
+            "CDEFCD",
+        ),
+    ],
+)
+def test_meis_shorthands(tmp_path, bars, heights):
+    piece = mc.chordify(mei_file(tmp_path, bars, "2", "0"), grid=1)
+    assert "".join("." if height is None else "C D EF"[height - 60] for height in piece.heights) == heights
+
+
+def test_the_mei_that_we_write_reads_back(tmp_path):
+    written = mc.write_score("bach/bwv66.6", tmp_path / "a.mei")
+    assert plain(mc.chordify(written)) == plain(mc.chordify("bach/bwv66.6"))
+
+
+def test_an_overlay_of_several_bars(abc):
+    assert plain(mc.chordify(abc("(&c4|d4|&E4|G4&)|c4|]"))) == [
+        (0, 4, 64),
+        (0, 4, 72),
+        (4, 4, 67),
+        (4, 4, 74),
+        (8, 4, 72),
+    ]
+
+
+def test_tablature_under_its_staff_adds_no_notes(tmp_path):
+    score = stream.Score([stream.Part([sign, note.Note("E3")]) for sign in (clef.Treble8vbClef(), clef.TabClef())])
+    for part in score.parts:
+        score.setElementOffset(part, 0)
+    assert plain(mc.chordify(score)) == [(0, 1, 52)]
+    assert plain(mc.chordify(score.write("musicxml", tmp_path / "a.musicxml"))) == [(0, 1, 52)]
+
+
+@pytest.mark.parametrize(("gate", "jitter"), [(1, 0), (0.8, 0), (1.15, 0), (1.15, 12)])
+def test_midi_notes_have_their_written_values(tmp_path, gate, jitter):
+    lengths = [1, 0.5, 0.5, 2, 4, *([0.2] * 5 if not jitter else [1]), 1, 2]
+    midi, time = symusic.Score(480), 0
+    midi.tracks.append(symusic.Track())
+    for place, length in enumerate(lengths):
+        start = round(480 * time) + jitter * (place % 3)
+        midi.tracks[0].notes.append(symusic.Note(start, round(480 * length * gate), 60 + place, 80))
+        time += length
+    midi.dump_midi(tmp_path / "a.mid")
+    assert mc.chordify(tmp_path / "a.mid").notes["duration"][:-1] == pytest.approx(lengths[:-1])

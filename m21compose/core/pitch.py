@@ -32,6 +32,16 @@ def pitch_class(spelling: int) -> int:
     return 7 * int(spelling) % 12
 
 
+def fifths_in(semitones: int, steps: int) -> int:
+    """What an interval of so many semitones and staff steps adds to a spelling. Files often get the steps wrong.
+
+    >>> fifths_in(-2, -1), fifths_in(-14, -1), fifths_in(-2, -2)
+    (-2, -2, -2)
+    """
+    fifths = 7 * semitones - 12 * steps
+    return fifths if abs(fifths) <= 7 else (fifths + 6) % 12 - 6
+
+
 def octave(pitch: int, spelling: int) -> int:
     """The written octave, which for B sharp and C flat is not the sounding one."""
     return (int(pitch) - letter_and_alter(spelling)[1]) // 12 - 1

@@ -10,9 +10,8 @@ from ..notation.musicxml import Element, metre_in
 from ..notation.written import Written, written
 from .annotation import Placed, placed_marks
 from .figure import Figure
-from .toolkit import EngravingError, run_verovio
-
-_MEI = "{http://www.music-encoding.org/ns/mei}"
+from .signatures import MEI
+from .toolkit import EngravingError, mei_document
 
 
 def _merged(figure: Figure) -> list[tuple[Written, list[Placed]]]:
@@ -129,26 +128,26 @@ def combined_mei(figure: Figure) -> bytes:
     """Each side of a region is an <annot> that lists its notes."""
     sides = _merged(figure)
     try:
-        [[document]] = run_verovio([(_combined(figure, sides), {"breaks": "none"})], mei=True)
+        document = mei_document(_combined(figure, sides))
     except EngravingError as error:
         raise EngravingError(f"{figure.panels[0].piece.id}: {error}") from error
-    notes = {note.get("{http://www.w3.org/XML/1998/namespace}id"): note for note in document.iter(f"{_MEI}note")}
+    notes = {note.get("{http://www.w3.org/XML/1998/namespace}id"): note for note in document.iter(f"{MEI}note")}
     texts = {text.partition(":")[0]: text for _, text in figure.legend}
     for place, (_, placed) in enumerate(sides):
         for one in placed:
             heads = sorted(one.heads.values(), key=lambda head: (head.measure, head.onset))
             names = [name for head in heads if (name := f"p{place}-{head.id}") in notes]
             for mark in one.marks if names else ():
-                measure = next(notes[names[0]].iterancestors(f"{_MEI}measure"))
+                measure = next(notes[names[0]].iterancestors(f"{MEI}measure"))
                 listed = " ".join(f"#{name}" for name in names)
                 add(
                     measure,
-                    f"{_MEI}annot",
+                    f"{MEI}annot",
                     texts.get(mark.letter),
                     type="region",
                     label=mark.letter + "′" * bool(place),
                     plist=listed,
                 )
-    for stamp in document.iter(f"{_MEI}date", f"{_MEI}application"):
+    for stamp in document.iter(f"{MEI}date", f"{MEI}application"):
         stamp.attrib.pop("isodate", None)
     return etree.tostring(document, xml_declaration=True, encoding="UTF-8")

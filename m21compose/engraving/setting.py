@@ -13,7 +13,7 @@ from .breaks import facing_rows, system_starts
 from .excerpts import excerpt, shown
 from .figure import Figure, Options, Panel
 from .systems import System, cut_into_systems
-from .toolkit import EngravingError, run_verovio
+from .toolkit import EngravingError, svg_pages
 
 _VEROVIO = {
     "svgBoundingBoxes": True, "svgContentBoundingBoxes": True, "svgFormatRaw": True, "smuflTextFont": "none",
@@ -74,7 +74,7 @@ class Setting:
         first = sum(strip.panel == 0 for strip in self.strips)
         with ThreadPoolExecutor() as pool:
             results = [
-                pages for side in pool.map(run_verovio, filter(None, [jobs[:first], jobs[first:]])) for pages in side
+                pages for side in pool.map(svg_pages, filter(None, [jobs[:first], jobs[first:]])) for pages in side
             ]
         return [cut_into_systems(pages, strip.score) for pages, strip in zip(results, self.strips, strict=True)]
 

@@ -12,6 +12,7 @@ from lxml import etree
 from ..core.errors import M21ComposeError
 from ..notation.musicxml import Element
 from ..storage import package_folder
+from .signatures import restate, uneven_changes
 
 _ALWAYS = {"inputFrom": "musicxml", "xmlIdSeed": 1, "header": "none", "footer": "none"}
 
@@ -20,8 +21,23 @@ class EngravingError(M21ComposeError):
     """Verovio gave up on a score."""
 
 
-def run_verovio(jobs: list[tuple[Element, dict[str, Any]]], *, mei: bool = False) -> list[list[Element]]:
-    """For each MusicXML score and its options, the pages as SVG, or one MEI document."""
+def svg_pages(jobs: list[tuple[Element, dict[str, Any]]]) -> list[list[Element]]:
+    """For each MusicXML score and its options."""
+    mended = [
+        (mei_document(score), options | {"inputFrom": "mei"}) if uneven_changes(score) else (score, options)
+        for score, options in jobs
+    ]
+    return _run(mended, mei=False)
+
+
+def mei_document(score: Element) -> Element:
+    [[document]] = _run([(score, {"breaks": "none", "expandNever": True})], mei=True)
+    if changes := uneven_changes(score):
+        restate(document, changes)
+    return document
+
+
+def _run(jobs: list[tuple[Element, dict[str, Any]]], mei: bool) -> list[list[Element]]:
     texts = [etree.tostring(score, encoding="unicode") for score, _ in jobs]
     orders = [{"score": text, "options": _ALWAYS | job[1], "mei": mei} for text, job in zip(texts, jobs, strict=True)]
     try:

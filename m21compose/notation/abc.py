@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 import lytk
 from lxml import etree
@@ -142,6 +143,16 @@ def _expand(order: str) -> tuple[str, ...]:
     return tuple(letter for letter in order if letter.isalpha())
 
 
+def _overlaid_by_bar(found: re.Match[str]) -> str:
+    """lytk knows only the overlays that last one bar.
+
+    >>> re.sub(r"\\(&(.*?)&\\)", _overlaid_by_bar, "(&CD|EF|&G2|A2&)|")
+    'CD&G2|EF&A2|'
+    """
+    voices = [voice.replace("\n", " ").strip(" |").split("|") for voice in found[1].split("&")]
+    return "|".join("&".join(filter(None, bar)) for bar in zip_longest(*voices))
+
+
 class _Body:
     """A tune's music, rewritten for lytk, and the elements that its annotations stand for."""
 
@@ -152,8 +163,10 @@ class _Body:
         self.bar_is_open = False
         self.jumps: list[str] = []
         # Over a dance tune, the bare words "D.C." mean "round again, as often as you like".
-        self.has_an_end = bool(re.search(r'(?i)["!+][\^_<> ]*(fine\W*|(to|al|da) ?coda|coda)["!+]', "".join(lines)))
-        for line in lines:
+        self.has_an_end = bool(
+            re.search(r'(?i)["!+][\^_<> ]*([^"!]*al ?)?(fine\W*|(to|da) ?coda|coda)["!+]', "".join(lines))
+        )
+        for line in re.sub(r"(?s)\(&(.*?)&\)", _overlaid_by_bar, "\n".join(lines)).split("\n"):
             found = _FIELD.match(line)
             if found and found[1] == "P":
                 self._section(found[2])
@@ -246,6 +259,7 @@ def tune_to_musicxml(tune: Tune) -> Element:
     body = _Body(tune.body)
     header = [f"{name}:{value}" for name, value in tune.header if name in "ILMQUVm"]
     key = next((value for name, value in tune.header if name == "K"), "C")
+    key = re.sub(r"^H[Pp]\b", "Amix", key)  # The Highland pipes' scale.
     parsed = lytk.from_abc_string("\n".join(["X:1", "T:-", _STANDARD, *header, f"K:{key}", body.text(), ""]))
     score = parse_xml(lytk.to_musicxml(parsed), "score-partwise")
     for words in score.xpath("part/measure/direction/direction-type/words[starts-with(., '@')]"):

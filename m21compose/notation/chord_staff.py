@@ -11,6 +11,9 @@ from ..core.notes import EPSILON, exact
 from ..core.piece import Piece
 from .notate import MIDDLE_C, notate, notate_staff, titled_score
 
+_WIDEST_STAFF = 40
+"""Semitones, with four ledger lines on each side."""
+
 
 def chord_score(piece: Piece) -> stream.Score:
     score = titled_score(piece)
@@ -22,8 +25,10 @@ def labelled_score(piece: Piece) -> stream.Score:
     """The piece as performed, over its chords with each shape and height written below."""
     score, pitches = notate(piece), piece.notes["pitch"]
     staves = [_chord_staff(piece)]
-    if pitches.min() < MIDDLE_C - 7 and pitches.max() > MIDDLE_C + 7:
+    if np.ptp(pitches) > _WIDEST_STAFF:
         staves = _grand_staff(staves[0])
+    elif pitches.min() < MIDDLE_C - 7 and pitches.max() > MIDDLE_C + 7:
+        _set_clef(staves[0], clef.Treble8vbClef())
     for items in zip(*(staff.recurse().notesAndRests for staff in staves), strict=True):
         for lowest in [item for item in items if isinstance(item, chord.Chord)][-1:]:
             lowest.addLyric(f"({','.join(map(str, lowest.editorial.shape))})", applyRaw=True)
@@ -34,13 +39,17 @@ def labelled_score(piece: Piece) -> stream.Score:
     return score
 
 
+def _set_clef(staff: stream.Part, sign: clef.Clef) -> None:
+    old = staff[clef.Clef][0]
+    old.activeSite.replace(old, sign)
+
+
 def _grand_staff(whole: stream.Part) -> list[stream.Part]:
     """The same chords, divided at middle C."""
     staves = [whole, copy.deepcopy(whole)]
     staves[1].partName = ""
     for staff, upper in zip(staves, (True, False), strict=True):
-        old = staff[clef.Clef][0]
-        old.activeSite.replace(old, clef.TrebleClef() if upper else clef.BassClef())
+        _set_clef(staff, clef.TrebleClef() if upper else clef.BassClef())
         for item in list(staff[chord.Chord]):
             item.notes = [head for head in item.notes if (head.pitch.midi >= MIDDLE_C) == upper]
             if not item.notes:

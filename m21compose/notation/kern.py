@@ -2,8 +2,10 @@
 
 import html
 import re
+from itertools import pairwise
 
 import lytk
+from lxml import etree
 
 from ..core import limits
 from ..core.errors import ReadError
@@ -56,7 +58,31 @@ def is_beyond_lytk(lines: list[str]) -> bool:
 
 
 def kern_to_musicxml(lines: list[str]) -> Element:
-    return parse_xml(lytk.to_musicxml(lytk.from_humdrum_string("\n".join(lines) + "\n")), "score-partwise")
+    # lytk takes a long (00) and a maxima (000) for a breve, but knows them as multiples of a whole note.
+    plain = [line if line[0] in "*=" else re.sub(r"(?<![\d%])0{2,3}(?!\d)", _in_wholes, line) for line in lines]
+    score = parse_xml(lytk.to_musicxml(lytk.from_humdrum_string("\n".join(plain) + "\n")), "score-partwise")
+    for barline in score.xpath("part/measure[1]/barline[@location = 'left'][not(repeat)]"):
+        barline.getparent().remove(barline)
+    return score
+
+
+def _in_wholes(zeros: re.Match[str]) -> str:
+    return f"1%{2 ** len(zeros[0])}"
+
+
+def bracket_endings(score: Element, sheet: Sheet) -> None:
+    """Kern shows a first and second ending only as sections called A1 and A2 that follow A."""
+    starts = [index for index, bar in enumerate(sheet.bars) if bar.section]
+    for start, after in pairwise([*starts, len(sheet.bars)]):
+        name = sheet.bars[start].section
+        if name[-1].isdigit() and (name[:-1], name) in pairwise(sheet.order):
+            for part in score.iterfind("part"):
+                for index, side, kind in ((start, "left", "start"), (after - 1, "right", "stop")):
+                    for measure in part.findall("measure")[index : index + 1]:
+                        if (barline := measure.find(f"barline[@location='{side}']")) is None:
+                            barline = etree.Element("barline", location=side)
+                            measure.insert(0 if side == "left" else len(measure), barline)
+                        etree.SubElement(barline, "ending", number=name[-1], type=kind)
 
 
 def follow_expansion_list(sheet: Sheet, lines: list[str]) -> None:

@@ -197,13 +197,14 @@ def _add_accidentals(part: Element) -> None:
 def _add_tuplets(part: Element) -> None:
     for measure in part.xpath("measure[note/time-modification]"):
         group: list[Element] = []
-        for note in measure.xpath("note[not(chord)][duration][type]"):
+        for note in measure.xpath("note[not(chord)][duration][type][not(.//tremolo[@type != 'single'])]"):
             count = int(note.findtext("time-modification/actual-notes") or 0)
             group = [*group, note] if count else []
             written = sum(
                 _dotted(_LENGTHS.get(one.findtext("type"), Fraction()), len(one.findall("dot"))) for one in group
             )
-            if len(group) > 1 and Fraction(written) / count in _VALUES:
+            shortest = min((_LENGTHS.get(one.findtext("type"), Fraction()) for one in group), default=0)
+            if len(group) > 1 and Fraction(written) / count in _VALUES and written >= count * shortest:
                 add(child_of(group[0], "notations"), "tuplet", type="start")
                 add(child_of(note, "notations"), "tuplet", type="stop")
                 group = []

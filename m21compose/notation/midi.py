@@ -14,7 +14,7 @@ from ..core.notes import EPSILON, NOTE, exact
 from .sheet import Bar, Notehead, Sheet, Staff, bars_by_metre
 
 Times = NDArray[np.float64]
-_DIVISIONS = np.array([1, 2, 4, 3, 6, 8, 12, 16, 24])
+_DIVISIONS = np.array([1, 2, 4, 3, 6, 8, 5, 7, 12, 16, 10, 9, 24])
 """Ways to divide a quarter note, from the likeliest."""
 
 
@@ -73,7 +73,7 @@ def _miss(times: Times, divisions: NDArray[np.int64] | int) -> Times:
 
 def quantise(onsets: Times, ends: Times, parts: NDArray[np.int16], slack: float) -> tuple[Times, Times]:
     """Each beat takes its simplest division that fits within the unevenness of the whole file."""
-    sequenced = np.mean(np.minimum(_miss(onsets, 8), _miss(onsets, 12)) < slack) > 0.9
+    sequenced = _are_exact(onsets, slack)
     tolerance = slack
     if not sequenced:
         # A player's error shows around the beats, where no short note value is to be expected.
@@ -89,9 +89,30 @@ def quantise(onsets: Times, ends: Times, parts: NDArray[np.int16], slack: float)
     fits[:, 2] &= ~(fits[:, 3] & (misses[:, 3] < misses[:, 2]))
     division = choices[np.where(fits.any(1), fits.argmax(1), misses.argmin(1))][beats]
     starts = exact(np.round(onsets * division) / division)
-    if sequenced and np.mean(np.minimum(_miss(ends, 8), _miss(ends, 6)) < slack) > 0.9:
-        return starts, exact(np.maximum(np.round(ends * 48) / 48, starts + 1 / 48))
+    ends = _without_gate(onsets, ends, parts, slack)
+    if sequenced and _are_exact(ends, slack):
+        misses = _miss(ends[:, None], _DIVISIONS)
+        division = np.where(misses.min(1) < slack, _DIVISIONS[(misses < slack).argmax(1)], 48)
+        return starts, exact(np.maximum(np.round(ends * division) / division, starts + 1 / 48))
     return starts, _releases(starts, ends, parts, division, tolerance)
+
+
+def _are_exact(times: Times, slack: float) -> bool:
+    """Fifths and sevenths of a beat count where they are hit to the tick, which a player's times seldom are."""
+    plain = np.minimum(_miss(times, 8), _miss(times, 12)) < slack
+    return bool(np.mean(plain | (np.minimum(_miss(times, 10), _miss(times, 7)) < slack / 3)) > 0.9)
+
+
+def _without_gate(onsets: Times, ends: Times, parts: NDArray[np.int16], slack: float) -> Times:
+    """A sequencer may hold every note for one share of its value, such as 80% or, for legato, 115%."""
+    gaps = np.zeros(len(onsets))
+    for part in np.unique(parts):
+        attacks = np.unique(onsets[parts == part])
+        gaps[parts == part] = np.diff(attacks, append=np.inf)[np.searchsorted(attacks, onsets[parts == part])]
+    shares = ((ends - onsets) / gaps)[np.isfinite(gaps)]
+    gate = np.median(shares) if len(shares) > 3 else 1
+    uniform = 0.55 < gate < 1.3 and np.mean(np.abs(shares - gate) < 0.02) > 0.7 if abs(gate - 1) > 0.02 else False
+    return onsets + (ends - onsets) / gate if uniform and not _are_exact(ends, slack) else ends
 
 
 def _releases(starts: Times, ends: Times, parts: NDArray[np.int16], division: NDArray[np.int64], slack: float) -> Times:
@@ -108,4 +129,8 @@ def _releases(starts: Times, ends: Times, parts: NDArray[np.int16], division: ND
         following = np.append(attacks, np.inf)[place]
         reaches = following - ends[rows] <= np.minimum(0.3 * (following - starts[rows]), 0.4)
         released[rows] = np.where(reaches, following, released[rows])
+        # Legato: a note is held a little way into the very next.
+        after = np.append(attacks, np.inf)[np.searchsorted(attacks, starts[rows] + EPSILON)]
+        overlap = ends[rows] - after
+        released[rows] = np.where((overlap > 0) & (overlap < 0.25 * (after - starts[rows])), after, released[rows])
     return exact(released)

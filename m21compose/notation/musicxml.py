@@ -11,7 +11,7 @@ from lxml import etree
 from ..core import limits
 from ..core.errors import ReadError, one_line
 from ..core.notes import EPSILON
-from ..core.pitch import SEMITONES, spell
+from ..core.pitch import SEMITONES, fifths_in, spell
 from ..storage import decode
 from .harmonies import is_silence, symbol_in
 from .sheet import Bar, Harmony, Notehead, Sheet, Sign, Staff, real_title, sign_in_words
@@ -199,12 +199,14 @@ class _Part:
             chromatic = round(float(transpose.findtext("chromatic") or 0))
             diatonic = int(transpose.findtext("diatonic") or round(chromatic * 7 / 12))
             self.semitones = chromatic + 12 * int(transpose.findtext("octave-change") or 0)
-            self.fifths = 7 * chromatic - 12 * diatonic
+            self.fifths = fifths_in(chromatic, diatonic)
         if fifths := attributes.findtext("key/fifths"):
             self.bar.signature = int(fifths) + self.fifths
         self.bar.metre = metre_in(attributes.find("time")) or self.bar.metre
         if clef := attributes.findtext("clef/sign"):
             self.drums = clef == "percussion"
+        for sign in attributes.xpath("clef[sign = 'TAB']"):
+            self.staves[min(int(sign.get("number", "1")), len(self.staves)) - 1].tablature = True
 
     def _barline(self, barline: Element) -> None:
         left = barline.get("location") == "left"

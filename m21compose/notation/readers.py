@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lxml import etree
+
 from ..core import limits
 from ..core.errors import ReadError, one_line
 from ..core.piece import Piece
@@ -77,6 +79,8 @@ def _kern(data: bytes) -> Parsers:
             parsed = _from_tree(kern.kern_to_musicxml(lines))
         parsed.sheet.title = kern.title(text)
         kern.follow_expansion_list(parsed.sheet, lines)
+        if etree.iselement(parsed.notation):
+            kern.bracket_endings(parsed.notation, parsed.sheet)
         return parsed
 
     return [("1", parse)]
@@ -84,14 +88,13 @@ def _kern(data: bytes) -> Parsers:
 
 def _mei(data: bytes) -> Parsers:
     def parse() -> Parsed:
-        from lxml import etree
-
-        from .mei import supply_accidentals
+        from .mei import supply_accidentals, write_out
 
         document = parse_xml(decode(data), "mei")
         title = document.find(".//{*}titleStmt/{*}title")
         for head in document.findall("{*}meiHead"):
             document.remove(head)
+        write_out(document)
         checked = etree.tostring(document, encoding="unicode")
         limits.refuse_above(checked.count("<note"), limits.NOTES, "notes")
         score = _converter21("MEIConverter", checked)

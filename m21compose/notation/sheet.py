@@ -37,6 +37,7 @@ _INSTRUCTIONS = [
         (r"^fine\W*$", Sign.FINE),
         (r"^(to|al|alla|da)\s?coda", Sign.TO_CODA),
         (r"^coda\W*$", Sign.CODA),
+        (r"^segno\W*$", Sign.SEGNO),
     ]
 ]
 
@@ -97,6 +98,7 @@ class Staff:
     bars: list[Bar] = field(default_factory=list)
     notes: list[Notehead] = field(default_factory=list)
     harmonies: list[Harmony] = field(default_factory=list)
+    tablature: bool = False
 
 
 @dataclass
@@ -116,6 +118,8 @@ class Sheet:
             raise ReadError("it holds no notes")
         for staff in self.staves:
             _carry_forward(staff.bars)
+            if staff.tablature and any(not other.tablature and _shows_again(staff, other) for other in self.staves):
+                staff.notes = []
         self.bars = max((staff.bars for staff in self.staves), key=len)
         for staff in self.staves:
             if all(abs(mine.full - ours.full) < EPSILON for mine, ours in zip(staff.bars, self.bars, strict=False)):
@@ -183,6 +187,13 @@ def real_title(titles: Iterable[str | None]) -> str:
     """The first that is a title: converters leave a file's name, or a placeholder, where there is none."""
     placeholder = re.compile(r"\.(mxl|xml|musicxml|krn|mid)$|^Music21 Fragment$|^\s*$", re.IGNORECASE)
     return next((title for title in titles if title and not placeholder.search(title)), "")
+
+
+def _shows_again(tablature: Staff, staff: Staff) -> bool:
+    ours, theirs = (
+        {(note.bar, round(note.offset, 4), note.pitch % 12) for note in one.notes} for one in (tablature, staff)
+    )
+    return ours <= theirs
 
 
 def _check(bar: Bar) -> None:

@@ -10,7 +10,7 @@ from music21 import chord, clef, expressions, harmony, instrument, key, meter, n
 from ..core import limits
 from ..core.chord_symbols import ChordSymbol, symbol_of_kind
 from ..core.notes import EPSILON
-from ..core.pitch import spell
+from ..core.pitch import fifths_in, spell
 from .musicxml import passes_in
 from .sheet import Bar, Harmony, Notehead, Sheet, Sign, Staff, bars_by_metre, real_title, sign_in_words
 
@@ -55,7 +55,7 @@ class _StaffReader:
         sounding = score.atSoundingPitch if part.atSoundingPitch == "unknown" else part.atSoundingPitch
         self.transposes = sounding is False
         self.semitones = self.fifths = 0
-        self.drums = False
+        self.drums = self.tablature = False
         self.brackets = brackets
         self.measures: list[tuple[float, stream.Measure]] = []
         self.notes: list[Notehead] = []
@@ -122,13 +122,13 @@ class _StaffReader:
         elif isinstance(item, spanner.Ottava) and item.transposing:
             self.ottavas.append(item)
         elif isinstance(item, clef.Clef):
-            self.drums = isinstance(item, clef.PercussionClef)
+            self.drums, self.tablature = isinstance(item, clef.PercussionClef), isinstance(item, clef.TabClef)
         elif isinstance(item, instrument.Instrument):
             self.drums = isinstance(item, instrument.UnpitchedPercussion) or self.drums
             if self.transposes:
                 interval = item.transposition
                 self.semitones = int(interval.semitones) if interval else 0
-                self.fifths = 7 * self.semitones - 12 * interval.generic.staffDistance if interval else 0
+                self.fifths = fifths_in(self.semitones, interval.generic.staffDistance) if interval else 0
         elif isinstance(item, barlines.Barline) and not self.measures:
             self.barlines.append((time, item))
         elif isinstance(item, repeat.RepeatExpression | expressions.TextExpression) and self.measures:
@@ -153,7 +153,7 @@ class _StaffReader:
             bar = home(item.offset)
             return item._replace(bar=bar, offset=item.offset - starts[bar])
 
-        return Staff(self.name, bars, [*map(barred, self.notes)], [*map(barred, self.harmonies)])
+        return Staff(self.name, bars, [*map(barred, self.notes)], [*map(barred, self.harmonies)], self.tablature)
 
     def _sound(self, ottava: spanner.Ottava) -> None:
         """It may list only its first note and its last."""

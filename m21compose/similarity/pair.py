@@ -4,9 +4,10 @@ import statistics
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.grid import step_spans
-from ..core.notes import Table
+from ..core.notes import EPSILON, Table
 from ..core.piece import Piece
 from . import thesis
 from .chains import LINK, Chain, Targets, find_chains
@@ -75,10 +76,17 @@ def _finished(chain: Chain, ours: Table, theirs: Table) -> Chain:
     opens, closes = whole and before.max() <= _LOOSE_END, whole and after.max() <= _LOOSE_END
     links = links[(opens | (links["ours"] >= firm["ours"][0])) & (closes | (links["ours"] <= firm["ours"][-1]))]
 
-    def onward(start: tuple[int, int], steps: range) -> Table:
-        return np.array([(start[0] + step, start[1] + step, 0, 0, False) for step in steps], LINK)
+    def onward(start: tuple[int, int], room: NDArray[np.int64], way: int) -> Table:
+        """The notes beyond a pair that are struck at corresponding times or, if none are, all of them in order."""
+        i, j = (start[side] + way * np.arange(1, room[side] + 1) for side in (0, 1))
+        times = (
+            (ours["onset"][i] - ours["onset"][start[0]]) * chain.scale,
+            theirs["onset"][j] - theirs["onset"][start[1]],
+        )
+        pairs = [(i[row], j[column]) for row, column in np.argwhere(np.abs(times[0][:, None] - times[1]) < EPSILON)]
+        return np.array([(*pair, 0, 0, False) for pair in pairs or zip(i, j, strict=False)][::way], LINK)
 
-    head, tail = onward(first, range(-before.min() * opens, 0)), onward(last, range(1, after.min() * closes + 1))
+    head, tail = onward(first, before * opens, -1), onward(last, after * closes, 1)
     return chain._replace(links=np.concatenate([head, links, tail]).astype(LINK))
 
 

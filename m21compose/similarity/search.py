@@ -16,6 +16,7 @@ from .alignment import likeness, profiles
 from .chains import seed_keys
 from .evidence import Evidence
 from .index import Index
+from .lines import Lines
 from .measures import checked_measure, values
 
 _QUICK_CELLS = 12_000_000

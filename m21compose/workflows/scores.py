@@ -59,9 +59,10 @@ def write_score(source: Source, path: PathLike, *, chords: bool = False, **optio
         from ..notation.chord_staff import labelled_score
 
         piece = replace(chordify(labelled_score(piece)), id=piece.id, title=piece.title)
-    figure = Figure(piece.title, "", [Panel(piece, "")])
     if suffix in FIGURES:
-        return write_figure(figure, path, settings)
-    return write_file(
-        path, combined.combined_mei(figure) if suffix == ".mei" else export.musicxml_bytes(playable(piece).titled())
-    )
+        return write_figure(Figure(piece.title, "", [Panel(piece, "")]), path, settings)
+    notation = playable(piece)
+    if suffix == ".mei":
+        panel = Panel(piece if notation.own else replace(piece, origin=None), "")
+        return write_file(path, combined.combined_mei(Figure(piece.title, "", [panel])))
+    return write_file(path, export.musicxml_bytes(notation.titled()))

@@ -18,7 +18,7 @@ HIDDEN, PLANNED, HARMONISING = range(3)
 """How much of the plan is shown: none, all but the top line, or all."""
 STEP_SLOTS, NOTE_SLOTS, TABLES, KIND_TABLES = 37, 29, 10, 3
 _POINTERS = 7
-i4, u4 = np.int32, np.uint32
+u4 = np.uint32
 # The tables from which a candidate's score is summed. The last place in each is for the end of the step.
 _SIZES = np.array([13, 44, 27, 13, 28, 28, 17, 16, 32, 9])
 _OFFSETS = np.cumsum(_SIZES) - _SIZES
@@ -155,7 +155,7 @@ def describe_note(
         if rank < count and makes_parallels(last, notes, rank, pitch + 12 * (pitch == was)):
             parallels |= 1 << pitch % 12
     for candidate in range(u4(end)):
-        pitch, origin = i4(low + candidate), i4(height if rank else last[0])
+        pitch, origin = low + int(candidate), height if rank else last[0]
         tone = u4(pitch) % u4(12)
         flags = (tones >> tone & 1) + 4 * (pitch == given) + 8 * (parallels >> tone & (pitch != was))
         places[0, candidate] = _OFFSETS[0] + u4(pitch - frame + 132) % u4(12)

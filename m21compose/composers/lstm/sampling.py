@@ -115,7 +115,9 @@ class _Speller:
             )
             if not len(going):
                 break
-            tables = self.network.spell(past.index_select(0, torch.from_numpy(going)), torch.from_numpy(described)).numpy()
+            tables = self.network.spell(
+                past.index_select(0, torch.from_numpy(going)), torch.from_numpy(described)
+            ).numpy()
             chances = self.random.random((len(going), 2))
             going = _choose(
                 *self.tape[:3], steps, notes, kinds, rank, going, low, tables, places, allowed, self.temperature,
