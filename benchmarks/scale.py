@@ -92,18 +92,19 @@ def run(size: str, folder: Path, seed: int) -> None:
     names = [str(music21_corpus()), "nottingham"] if size == "everything" else ["synthetic"]
     if size != "everything" and not (folder / "synthetic").exists():
         apart(write_synthetic, folder, int(size))
-    trace = ["trace", "ryans:AcaciaReel", *(f"--corpus={name}" for name in names)]
+    trace = ["-m", "m21compose", "trace", "ryans:AcaciaReel", *(f"--corpus={name}" for name in names)]
 
-    def show(job: str, command: list[str]) -> None:
-        seconds, megabytes, _ = measured(["-m", "m21compose", *command], str(folder), cache)
+    def show(job: str, arguments: list[str]) -> None:
+        seconds, megabytes, _ = measured(arguments, str(folder), cache)
         print(f"  {job:34}{seconds:8.2f} s{megabytes:7.0f} MB", flush=True)
 
     print(size)
-    show("reading (corpus info)", ["corpus", "info", *names])
+    show("reading", ["-c", f"import m21compose; m21compose.load_corpus({names[0] if len(names) == 1 else names!r})"])
     show("index, calibration and first trace", trace)
-    show("trace, the whole command", trace)
+    for _ in range(3):
+        show("trace, the whole command", trace)
     apart(plant_and_trace, names, seed)
-    show("duplicates", ["corpus", "duplicates", *names])
+    show("duplicates", ["-m", "m21compose", "corpus", "duplicates", *names])
     print(f"  cache on disk: {sum(path.stat().st_size for path in Path(cache).rglob('*')) / 2**20:.0f} MB")
 
 

@@ -50,6 +50,15 @@ def test_a_quotation_is_found_when_a_wide_leap_leaves_it(abc):
     assert passage.a[1] >= 16
 
 
+def test_a_harmonised_quotation_ends_with_its_harmony(parted):
+    corpus, _ = parted
+    quotation, tune = planting.excerpt(corpus[70], 1, 6), planting.excerpt(corpus[70], 7, 1)
+    notes = tune.notes.copy()
+    notes["pitch"][notes["part"] > 0] -= 1
+    piece, spans = planting.joined([quotation, planting.with_notes(tune, notes)])
+    assert [passage.a for passage in mc.trace(piece, corpus).passages] == [spans[0]]
+
+
 def test_real_pieces_are_original(parted):
     corpus, outside = parted
     verdicts = [report.verdict for report in mc.trace_all(outside, corpus)]

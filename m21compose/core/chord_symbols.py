@@ -129,6 +129,8 @@ def parse_symbol(text: str) -> ChordSymbol | None:
     plain = text.replace("♭", "b").replace("♯", "#").replace("6/9", "6add9")
     # Of "G(Em)" and "G;Em", the first chord counts.
     plain = re.sub(r"(?<=[^(])(\([A-G].*|;.*)", "", plain.strip())
+    # A(b5) is not a chord on A flat.
+    plain = re.sub(r"^([A-G])\((?=[b#])", r"\1M", plain)
     found = _SYMBOL.fullmatch(re.sub(r"[(),\s]", "", plain))
     if not found:
         return None
@@ -149,8 +151,8 @@ def parse_symbol(text: str) -> ChordSymbol | None:
 def name_chord(spellings: list[int]) -> ChordSymbol:
     """The simplest symbol for these notes, given from the bass upwards.
 
-    >>> [name_chord([spelling for _, spelling in parse_symbol(text).voicing()]).suffix for text in ("C7b9", "Cm7b13")]
-    ['7♭9', 'm7♭13']
+    >>> [name_chord([spelling for _, spelling in parse_symbol(text).voicing()]).suffix for text in ("C7b9", "C7b13")]
+    ['7♭9', '7♭13']
     """
     bass = spellings[0]
     sounding = {pitch_class(tone) for tone in spellings}

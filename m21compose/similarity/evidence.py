@@ -17,6 +17,7 @@ from .passages import tile
 VARIANT_SHARE = 0.4
 """Two pieces are variants when passages beyond chance cover this much of one of them."""
 _WHOLE = 0.85
+_SAME_HARMONY, _FRAYED = 0.97, 6
 _SHUFFLES = 8
 _FEWEST_JUDGED = 12
 _EFFORT_FOR_HOLDERS = 500
@@ -109,8 +110,21 @@ class Evidence:
 
     @cached_property
     def passages(self) -> list[Chain]:
-        found = tile(self.chains, len(self.bits), self.index.chance, firm=True)
+        found = tile(self.chains, len(self.bits), self.index.chance, firm=True, finish=self._within_harmony)
         return found or ([whole] if (whole := self.whole_copy()) else [])
+
+    def _within_harmony(self, chain: Chain) -> Chain:
+        """A passage that was taken with its harmony ends with it, though the tune may agree for a few notes more."""
+        if chain.links["chord_bits"].sum() < self.index.chance / 2:
+            return chain
+        ours, theirs = self.line.events[chain.links["ours"]], self.index.lines.line(chain.source)[chain.links["theirs"]]
+        same = np.flatnonzero((ours["chord"] == theirs["chord"]) & (ours["bass"] == theirs["bass"]))
+        if len(same) < _FRAYED or len(same) < _SAME_HARMONY * (same[-1] + 1 - same[0]):
+            return chain
+        first, after = same[0], same[-1] + 1
+        return chain._replace(
+            links=chain.links[first * (first <= _FRAYED) : after if len(ours) - after <= _FRAYED else None]
+        )
 
     def worth(self, passages: list[Chain], supplied: Supplied | None = None) -> NDArray[np.float64]:
         """Rows of each passage's bits, with its harmony and without. Music that returns counts the first time only."""

@@ -1,7 +1,7 @@
 """Choosing among chains: each event of the piece is explained by one source at most."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,8 +34,18 @@ def longest_exact_run(chain: Chain) -> Chain:
     return chain._replace(links=chain.links[start : end + 1])
 
 
-def tile(chains: Iterable[Chain], events: int, least: float, *, firm: bool) -> list[Chain]:
-    """The strongest chain, then the strongest of what is left of the others, and so on."""
+def tile(
+    chains: Iterable[Chain],
+    events: int,
+    least: float,
+    *,
+    firm: bool,
+    finish: Callable[[Chain], Chain] = lambda chain: chain,
+) -> list[Chain]:
+    """The strongest chain, then the strongest of what is left of the others, and so on.
+
+    ``finish`` may shorten a chain once it has been chosen.
+    """
     # Of chains that are as strong, the one that keeps closest to our own place comes first.
     queue = [(_rank(chain), place, chain, False) for place, chain in enumerate(chains)]
     heapq.heapify(queue)
@@ -47,8 +57,8 @@ def tile(chains: Iterable[Chain], events: int, least: float, *, firm: bool) -> l
         ours = chain.links["ours"]
         span = taken[ours[0] : ours[-1] + 1]
         if not span.any() and (trimmed or not firm):
-            span[:] = True
-            chosen.append(chain)
+            chosen.append(chain := finish(chain))
+            taken[chain.links["ours"][0] : chain.links["ours"][-1] + 1] = True
         elif not span.all():
             for start, end in _runs(~span) + ours[0]:
                 part = chain._replace(links=chain.links[slice(*np.searchsorted(ours, [start, end]))])

@@ -68,6 +68,7 @@ def _later(apart: int) -> str:
 def describe(feature: Feature, weight: float | None) -> str:
     """Without a weight, only what the feature is.
 
+    >>> from m21compose.composers.mrf.lattice import HERE
     >>> describe(Feature.of([(HERE, 0, True), (HERE, 5, True), (HERE + 1, 2, True)]), -1.0)
     'C with F is seldom followed by D'
     >>> describe(Feature.of([(HERE, 4, True), (HERE - 1, BOUNDARY, True)]), 1.0)
