@@ -66,7 +66,9 @@ def read_files(paths: Sequence[Path], roll_grid: float | None = None) -> list[li
     if len(pending) > 1 and work > _WORTH_WORKERS:
         from joblib import Parallel, delayed
 
-        finished = Parallel(n_jobs=-1, return_as="generator")(delayed(_read)(*job) for job in jobs)
+        # A process that multiprocessing started cannot end before its idle workers do.
+        workers = Parallel(n_jobs=-1, return_as="generator", idle_worker_timeout=5)
+        finished = workers(delayed(_read)(*job) for job in jobs)
     else:
         finished = (_read(*job) for job in jobs)
     for arrays, (place, name) in zip(
