@@ -68,3 +68,11 @@ def test_ratings_give_numpys_line(abc):
     assert (fit.slope, fit.intercept) == pytest.approx((slope, intercept))
     assert [slope * end + intercept for end in fit.band] == pytest.approx([1.5, 2])
     assert fit.r == pytest.approx(np.corrcoef(values, [3, 2.6, 1.2, 2.1])[0, 1])
+
+
+@pytest.mark.parametrize("steps", [83, 84, 85, 300, 11_000])
+def test_smith_waterman_outgrows_its_narrow_numbers(steps):
+    """A piece against itself earns 3 for every step. These also have more shapes than a byte can number."""
+    roll = np.random.default_rng(0).random((steps, 88)) < 0.1
+    piece = mc.Piece.from_roll(roll)
+    assert mc.compare(piece, piece).similarity["smith_waterman"] == 3

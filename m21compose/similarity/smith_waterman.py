@@ -28,23 +28,28 @@ def scores_by_shift(query: Steps, others: Steps, *, first_note: bool = False) ->
     by_length = np.argsort(lengths, kind="stable")
     jobs, shifts = np.nonzero(((only[:, None] < 0) | (only[:, None] == np.arange(12)))[by_length])
     jobs = by_length[jobs]
-    narrow = 3 * min(len(query.shapes), lengths.max()) < 2**15 and len(query.vocabulary) < 2**15 - 1
-    own = np.full((2, -(-len(query.shapes) // _ROWS) * _ROWS), -1, np.int16 if narrow else np.int32)
-    own[:, : len(query.shapes)] = query.shapes, query.heights
-    scores = np.zeros((len(lengths), 12), np.int64)
-    scores[jobs, shifts] = _scores(
-        own, query.shapes_in(others), others.heights, others.starts[jobs], lengths[jobs], shifts
-    )
+    shapes, scores = query.shapes_in(others), np.zeros((len(lengths), 12), np.int64)
+    # The narrower the numbers, the more fit in a vector. The few alignments that outgrow them are done again.
+    for kind in (np.uint8, np.int16, np.int32):
+        most = np.iinfo(kind).max
+        if len(jobs) and len(query.vocabulary) < most - 1:
+            own = np.full((2, -(-len(query.shapes) // _ROWS) * _ROWS), most, kind)
+            own[:, : len(query.shapes)] = query.shapes, query.heights
+            found = _scores(own, shapes, others.heights, others.starts[jobs], lengths[jobs], shifts, most - 1)
+            scores[jobs, shifts] = found - _GAP
+            jobs, shifts = jobs[found > most - 3], shifts[found > most - 3]
     return scores
 
 
 @kernel
 def _cell(diagonal: Any, above: Any, left: Any, same_shape: Any, same_height: Any, narrow: Any) -> Any:
-    """Every result is narrowed, or Numba would widen it to 64 bits and fit a quarter as many in a vector."""
-    match = narrow(
-        narrow(diagonal + (narrow(1) if same_shape else narrow(-1))) + (narrow(2) if same_height else narrow(0))
-    )
-    return max(max(match, narrow(0)), narrow(max(above, left) - narrow(_GAP)))
+    """Scores are counted from ``_GAP``, so that none is ever negative.
+
+    Every result is narrowed, or Numba would widen it to 64 bits and fit an eighth as many in a vector.
+    """
+    gain = narrow((narrow(2) if same_shape else narrow(0)) + (narrow(2) if same_height else narrow(0)))
+    match = narrow(narrow(diagonal + gain) - narrow(1))
+    return max(max(match, narrow(_GAP)), narrow(max(above, left) - narrow(_GAP)))
 
 
 @kernel
@@ -53,8 +58,8 @@ def _at(row: int, lane: Any) -> Any:
 
 
 @kernel
-def _scores(own: Any, shapes: Any, heights: Any, firsts: Any, lengths: Any, shifts: Any) -> Any:
-    """One alignment runs in each vector lane, four of our steps at a time."""
+def _scores(own: Any, shapes: Any, heights: Any, firsts: Any, lengths: Any, shifts: Any, nothing: int) -> Any:
+    """One alignment runs in each vector lane, four of our steps at a time. ``nothing`` equals no step of ours."""
     narrow = own.dtype.type
     scores = np.zeros(len(firsts), np.int64)
     columns = np.empty(lengths.max() * 3 * _LANES, own.dtype)  # their shape and height, and the score above
@@ -64,22 +69,19 @@ def _scores(own: Any, shapes: Any, heights: Any, firsts: Any, lengths: Any, shif
         width = lengths[block : block + count].max()
         for j in range(width):
             for k in range(count):
-                shape = height = -2
+                shape = height = nothing
                 if j < lengths[block + k]:
                     shape, height = shapes[u8(firsts[block + k] + j)], heights[u8(firsts[block + k] + j)]
                     if height != SILENCE:
                         height += (12 if height < shifts[block + k] else 0) - shifts[block + k]
-                columns[_at(3 * j, u8(k))], columns[_at(3 * j + 1, u8(k))], columns[_at(3 * j + 2, u8(k))] = (
-                    shape,
-                    height,
-                    0,
-                )
-        used = u8(-(-count // 16) * 16)
-        state[:] = 0
+                columns[_at(3 * j, u8(k))], columns[_at(3 * j + 1, u8(k))] = shape, height
+            columns[(3 * j + 2) * _LANES : (3 * j + 3) * _LANES] = _GAP
+        used = u8(-(-count // 32) * 32)
+        state[:] = _GAP
         for i in range(0, own.shape[1], _ROWS):
             s0, s1, s2, s3 = own[0, i], own[0, i + 1], own[0, i + 2], own[0, i + 3]
             h0, h1, h2, h3 = own[1, i], own[1, i + 1], own[1, i + 2], own[1, i + 3]
-            state[: (_ROWS + 1) * _LANES] = 0
+            state[: (_ROWS + 1) * _LANES] = _GAP
             for j in range(width):
                 for lane in range(used):
                     s, h, above = (
@@ -131,11 +133,11 @@ def _hirschberg(ours: NDArray[Any], theirs: NDArray[Any], rows: range, columns: 
 def _sweep(ours: Any, theirs: Any, local: bool) -> Any:
     """The last row of scores, and the best score with its row and column."""
     # Far above zero, the floor of a local alignment is never reached, and the alignment is global.
-    start = 0 if local else 1 << 40
-    row = np.maximum(start - _GAP * np.arange(len(theirs) + 1), 0)
+    start = _GAP if local else 1 << 40
+    row = np.maximum(start - _GAP * np.arange(len(theirs) + 1), _GAP)
     best, best_i, best_j = start, 0, 0
     for i in range(len(ours)):
-        diagonal, row[0] = row[0], max(row[0] - _GAP, 0)
+        diagonal, row[0] = row[0], max(row[0] - _GAP, _GAP)
         for j in range(len(theirs)):
             score = _cell(
                 diagonal, row[j + 1], row[j], ours[i, 0] == theirs[j, 0], ours[i, 1] == theirs[j, 1], np.int64
