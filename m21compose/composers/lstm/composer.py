@@ -229,7 +229,7 @@ class LSTMComposer(Composer):
                     values[first : first + count] = row[:count]
         return np.split(values, tape.starts[1:-1])
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _write(
         self, plans: list[Plan], temperature: float, ceiling: Ceiling, random: np.random.Generator
     ) -> list[Steps | None]:

@@ -97,7 +97,8 @@ def describe_note(
 ) -> int:  # fmt: skip
     """The first ``rank`` of a step's ``notes`` into ``out``, and into ``places`` each candidate for the next.
 
-    Candidates are the pitches from ``low`` upwards, and lastly the end of the step.
+    Candidates are the pitches from ``low`` upwards, and lastly the end of the step. Those below the last note
+    cannot come next, and are not described.
     """
     now, cursor = context[step], np.zeros(2, np.int64)
     frame = now.frame if shown else now.heard_frame
@@ -127,7 +128,8 @@ def describe_note(
     _put(out, cursor, _move(given, below + 8 if rank else NONE, 9), 20)
 
     end = places.shape[1] - 1
-    places[7], places[8] = _OFFSETS[7], _OFFSETS[8]
+    for candidate in range(u4(end)):
+        places[7, candidate], places[8, candidate] = _OFFSETS[7], _OFFSETS[8]
     places[7, end], places[8, end] = _OFFSETS[7] + 8, _OFFSETS[8] + 16
     for pointer in range(_POINTERS):
         # After the three memories: the last step, and those four, six and eight bars back.
@@ -154,7 +156,7 @@ def describe_note(
         pitch = was + notes[lower] - last[lower] + 24
         if rank < count and makes_parallels(last, notes, rank, pitch + 12 * (pitch == was)):
             parallels |= 1 << pitch % 12
-    for candidate in range(u4(end)):
+    for candidate in range(u4(max(below - low, 0)), u4(end)):
         pitch, origin = low + int(candidate), height if rank else last[0]
         tone = u4(pitch) % u4(12)
         flags = (tones >> tone & 1) + 4 * (pitch == given) + 8 * (parallels >> tone & (pitch != was))

@@ -105,7 +105,7 @@ def _describe(pitches: Any, kinds: Any, context: Any, spans: Any, low: int, high
         count += length + (pitches[first : first + length] >= 0).sum()
     silence = np.full(pitches.shape[1], NONE, np.int8)
     steps = np.zeros((len(spans), width, STEP_SLOTS), np.int64)
-    notes, places = np.empty((count, NOTE_SLOTS), np.int64), np.empty((count, TABLES, end + 1), np.int16)
+    notes, places = np.empty((count, NOTE_SLOTS), np.int64), np.zeros((count, TABLES, end + 1), np.int16)
     owner, lowest, chosen = np.empty(count, np.int64), np.zeros(count, np.int64), np.full(count, end)
     kind_places, kind_possible = np.zeros((count, KIND_TABLES, 4), np.int64), np.ones((count, 4), np.bool_)
     kind, row = np.full(count, NONE), 0

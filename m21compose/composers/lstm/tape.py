@@ -17,6 +17,7 @@ from ...kernels import kernel
 from ..forms import cadences
 from ..steps import STRUCK, Steps, is_roll, steps_of, texture_of
 
+u4 = np.uint32
 REACH = 768
 """How many steps back a piece can recall."""
 CONTEXT = np.dtype([
@@ -94,8 +95,8 @@ def new_memory(*shape: int) -> NDArray[np.float32]:
 def doublings(count: float) -> int:
     """0, 1, 2, 3 to 4, 5 to 8 and so on, up to 7."""
     level = 0
-    while level < 7 and count > (1 << level) // 2:
-        level += 1
+    for bound in (0, 1, 2, 4, 8, 16, 32):
+        level += count > bound
     return level
 
 
@@ -141,7 +142,7 @@ def listen(pitches: Any, kinds: Any, context: Any, step: int, memory: Any) -> No
         if followed >= 0:
             recalled[followed // 2] = max(recalled[followed // 2], doublings(memory[3, lag]))
         # A roll does not say whether its bars have three beats or four.
-        in_step = lag % now.bar_steps == 0 or (now.roll and 4 * lag % (3 * now.bar_steps) == 0)
+        in_step = u4(lag) % u4(now.bar_steps) == 0 or (now.roll and 4 * lag % (3 * now.bar_steps) == 0)
         for kind in range(3):
             worth = memory[kind, lag] * (1 if in_step else 0.8) + 0.01 * memory[1, lag]
             if worth > best[kind]:
