@@ -108,13 +108,14 @@ def test_a_large_corpus_is_built_in_batches_and_left_on_disk(parted, tmp_path, m
         assert [one["b"] for one in large["passages"]] == [one["b"] for one in small["passages"]]
 
 
-def test_a_large_corpus_says_where_it_sought_the_highest_d(parted, monkeypatch):
+def test_a_large_corpus_says_where_it_sought_the_highest_d(parted, tmp_path, monkeypatch):
     corpus = parted[0][:100]
     monkeypatch.setattr(index, "_LARGE", 100)
     monkeypatch.setattr(reports, "_LIKELIEST", 20)
     copy = corpus[70].transposed(2)
     assert f"Highest D among the 20 likeliest: 1.00, with {corpus[70].name}" in str(mc.trace(copy, corpus))
-    assert mc.trace(copy, corpus, rule="band").d_among == len(corpus)
+    assert mc.trace(copy, corpus, rule="band").d_among is None
+    assert mc.load_result(mc.trace(copy, corpus).write(tmp_path / "report.json")).d_among == 20
 
 
 def test_an_index_from_the_cache_needs_no_new_kernels(chorales):

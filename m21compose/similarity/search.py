@@ -65,10 +65,10 @@ def nearest_quickly(evidence: Evidence, k: int) -> list[Match]:
     return _best(index.corpus, chosen, likeness(profiles(line), 0, others, rows, index.view), k)
 
 
-def highest_d(evidence: Evidence, piece: Piece, among: int) -> Match:
-    """Among so many of the most promising. A few are quicker to put on the grid than the whole corpus is to recall."""
+def highest_d(evidence: Evidence, piece: Piece, among: int | None) -> Match:
+    """Among all, or so many of the most promising: a few are quicker to put on the grid than all are to recall."""
     corpus, places = evidence.index.corpus, np.sort(by_promise(evidence)[:among])
-    if 2 * len(places) < len(corpus):
+    if among:
         d = thesis.r_and_d(thesis.steps_of([piece]), thesis.steps_of(corpus[places]))[:, 1]
     else:
         d = values(corpus, piece, "D", "auto")[places]

@@ -112,7 +112,7 @@ def _report(plain: dict[str, Any], piece: Piece, others: list[Piece]) -> Report:
         longest_run=Run(run["notes"], run["quarters"], sources.get(run["source"])),
         standing=Standing(**{name: np.inf if value is None else value for name, value in plain["standing"].items()}),
         calibration=Calibration(np.array(plain["calibration"]).reshape(-1, 3)),
-        d_among=plain["D"]["among"],
+        d_among=plain["D"].get("among"),
     )
     report.nearest = _comparison(plain["nearest"], piece, sources[plain["nearest"]["b"]["id"]])
     report.nearest_by_d = Match(sources[plain["D"]["teacher"]], plain["D"]["value"])

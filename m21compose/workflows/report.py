@@ -57,8 +57,8 @@ class Report(Finding, Writable):
     rule: str
     settings: dict[str, Any]
     """How the report was made and, for a composition, its seed, model and steering."""
-    d_among: int
-    """How many of the corpus's pieces ``nearest_by_d`` is chosen from."""
+    d_among: int | None
+    """How many of the likeliest pieces ``nearest_by_d`` is chosen from, where that is not all of them."""
     _evidence: Evidence | None = None
     """None in a report that was loaded from a file."""
 
@@ -85,7 +85,7 @@ class Report(Finding, Writable):
             view=view,
             rule=rule,
             settings={"chord_symbols": corpus.chord_symbols, "others_only": member is not None},
-            d_among=min(others, _LIKELIEST) if rule != "band" and evidence.index.is_large else others,
+            d_among=_LIKELIEST if rule != "band" and evidence.index.is_large and others > _LIKELIEST else None,
             _evidence=evidence,
         )
         if rule == "band":
@@ -156,7 +156,7 @@ class Report(Finding, Writable):
             ]
         if run.source:
             lines.append(f"Longest copied run: {counted(run.notes, 'note')} of the line, from {run.source.name}")
-        among = f" among the {self.d_among:,} likeliest" if self.d_among < self.corpus.pieces - 1 else ""
+        among = f" among the {self.d_among:,} likeliest" if self.d_among else ""
         lines.append(
             f"Highest D{among}: {d:.2f}, with {teacher.name}; {self.band} the thesis's band of {BAND[0]} to {BAND[1]}"
         )
@@ -167,6 +167,7 @@ class Report(Finding, Writable):
             return vars(passage) | {"source": passage.source.id, "source_title": passage.source.title}
 
         run, (teacher, d) = self.longest_run, self.nearest_by_d
+        among = {"among": self.d_among} if self.d_among else {}
         return {
             "piece": {"id": self.piece.id, "title": self.piece.title},
             "corpus": self.corpus._asdict(),
@@ -182,7 +183,7 @@ class Report(Finding, Writable):
             "limits": self.calibration.limits._asdict(),
             "borrowed_share": self.borrowed_share,
             "longest_run": {"notes": run.notes, "quarters": run.quarters, "source": run.source and run.source.id},
-            "D": {"value": d, "teacher": teacher.id, "band": self.band, "among": self.d_among},
+            "D": {"value": d, "teacher": teacher.id, "band": self.band} | among,
             "teachers": [{"id": piece.id, "title": piece.title, "alignment": value} for piece, value in self.teachers],
             "passages": [plain(passage) for passage in self.passages],
             "commonplaces": [plain(passage) for passage in self.commonplaces],
