@@ -68,14 +68,12 @@ def recall(name: str, stamp: str) -> Arrays | None:
     Large arrays stay on disk, and only the parts that are used take memory.
     """
     with contextlib.suppress(OSError, ValueError), (cache_folder() / f"{name}.arrays").open("rb") as file:
-        checksum = file.read(_DIGEST)
-        if hashlib.file_digest(file, xxh3_128).digest() != checksum:
+        checksum, header = file.read(_DIGEST), file.readline()
+        # A stale file may be gigabytes long, and is not read through.
+        if stamp.encode() not in header or hashlib.file_digest(file, lambda: xxh3_128(header)).digest() != checksum:
             return None
-        size = file.tell()
-        file.seek(_DIGEST)
-        made_from, layout = json.loads(file.readline())
-        if made_from != stamp:
-            return None
+        size, (_, layout) = file.tell(), json.loads(header)
+        file.seek(_DIGEST + len(header))
         # Numba would compile every kernel again for an array that is read-only.
         if size < _WORTH_MAPPING:
             body = np.fromfile(file, np.uint8)

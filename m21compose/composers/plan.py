@@ -133,13 +133,13 @@ class Plan:
         first, after = step_spans(notes, self.grid)
         notes["duration"] = np.minimum(notes["duration"], end - notes["onset"])
         top = steps.tops()[0]
-        melody = (self.demands["top"][first] >= 0) & (is_written(notes))
+        melody = (self.demands["top"][first] >= 0) & is_written(notes)
         melody &= (notes["voice"] == 0) & (notes["pitch"] == top[first])
         keep = ~melody & (self.demands["orders"][first] & GIVEN == 0)
         if self.texture == CHORALE:
             keep &= self.pins.pitches[first, 3 - notes["voice"]] < 0
         else:
-            keep &= (is_written(notes)) | (self.pins.pitches[first, 0] < 0)
+            keep &= is_written(notes) | (self.pins.pitches[first, 0] < 0)
         if self.fermatas:
             notes["fermata"] = np.isin(after, [end for _, end in self.cadences]) & np.isin(notes["part"], (0, 3))
         notes = notes[keep]

@@ -148,6 +148,12 @@ def parse_symbol(text: str) -> ChordSymbol | None:
     return ChordSymbol(root, _SUFFIXES[found[3]], bass, tuple(changes))
 
 
+_NAMES = [
+    *(ChordSymbol(0, kind, 0) for kind in _KINDS),
+    *filter(None, (parse_symbol(f"C{text}") for text in _COMMON_CHANGES)),
+]
+
+
 def name_chord(spellings: list[int]) -> ChordSymbol:
     """The simplest symbol for these notes, given from the bass upwards.
 
@@ -162,8 +168,7 @@ def name_chord(spellings: list[int]) -> ChordSymbol:
         wrong = len(tones - sounding) * 3 + len(sounding - tones - {pitch_class(bass)})
         return wrong, pitch_class(bass) not in tones, symbol.root != bass
 
-    kinds = [ChordSymbol(0, kind, 0) for kind in _KINDS] + [parse_symbol(f"C{text}") for text in _COMMON_CHANGES]
-    best = min((kind._replace(root=root, bass=bass) for kind in kinds if kind for root in spellings), key=distance)
+    best = min((kind._replace(root=root, bass=bass) for kind in _NAMES for root in spellings), key=distance)
     named = {pitch_class(tone) for tone in [*best.tones(), bass]}
     extra = [tone - best.root for tone in spellings if pitch_class(tone) not in named]
     changes = [

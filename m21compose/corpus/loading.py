@@ -40,7 +40,7 @@ def load_corpus(
     >>> load_corpus(["bach/bwv66.6", "bach/bwv244.44"])
     <Corpus bach/bwv66.6 + bach/bwv244.44: 2 pieces, grid 0.5>
     """
-    wishes = {"metre": getattr(metre, "ratioString", metre), "mode": mode, "voices": voices, "title": title}
+    wishes = {"metre": metre, "mode": mode, "voices": voices, "title": title}
     settings = _Settings(grid, chord_symbols, {name: value for name, value in wishes.items() if value is not None})
     if isinstance(what, Corpus):
         if grid in (None, what.grid) and (chord_symbols or not what.chord_symbols) and not settings.selection:
@@ -57,7 +57,8 @@ def load_corpus(
         and all(isinstance(one, str | os.PathLike) for one in what)
     ):
         name = " + ".join(map(os.fspath, what))
-    corpus = (_shelved if gathering.paths else _gathered)(gathering, settings, name)
+    paths = gathering.paths
+    corpus = _shelved(gathering, paths, settings, name) if paths else _gathered(gathering, settings, name)
     if corpus.skipped:
         log.warning("Skipped %d that cannot be read, such as %s", len(corpus.skipped), corpus.skipped[0])
     return corpus
@@ -89,14 +90,14 @@ def _gathered(gathering: Gathering, settings: _Settings, name: str) -> Corpus:
     return settings.applied(pieces, name, skipped=skipped, sources=gathering.names or sorted(files))
 
 
-def _shelved(gathering: Gathering, settings: _Settings, name: str) -> Corpus:
+def _shelved(gathering: Gathering, paths: list[str], settings: _Settings, name: str) -> Corpus:
     """Files are cached one by one, so that a new one costs only itself, and again as a whole, which opens at once."""
 
     def build() -> Arrays:
         corpus = _gathered(gathering, settings, name)
         return Shelf.arrays_of(corpus, [corpus.name, corpus.grid, corpus.skipped])
 
-    paths, sources = gathering.paths or [], gathering.names or []
+    sources = gathering.names or []
     mark = digest(sources, name, os.fspath(gathering.data_dir or ""), settings)
     shelf = Shelf(kept(f"corpora/{mark}", digest(reader_version(), manifests(), fingerprint(paths)), build))
     name, grid, skipped = shelf.facts

@@ -2,7 +2,7 @@
 
 from lxml import etree
 
-from ..notation.musicxml import Element
+from ..notation.musicxml import Element, staves_in
 
 MEI = "{http://www.music-encoding.org/ns/mei}"
 
@@ -11,8 +11,7 @@ def uneven_changes(score: Element) -> dict[int, list[int]]:
     """For each measure that changes key, every staff's sharps; nothing if Verovio can be left to it."""
     staves: list[list[int]] = []
     for part in score.iterfind("part"):
-        count = max(map(int, part.xpath("measure/attributes/staves/text()")), default=1)
-        for staff in range(1, count + 1):
+        for staff in range(1, staves_in(part) + 1):
             staves.append(sharps := [0])
             for measure in part.iterfind("measure"):
                 stated = measure.xpath(f"attributes/key[not(@number) or @number = {staff}]/fifths/text()")

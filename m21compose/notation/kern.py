@@ -72,17 +72,18 @@ def _in_wholes(zeros: re.Match[str]) -> str:
 
 def bracket_endings(score: Element, sheet: Sheet) -> None:
     """Kern shows a first and second ending only as sections called A1 and A2 that follow A."""
-    starts = [index for index, bar in enumerate(sheet.bars) if bar.section]
-    for start, after in pairwise([*starts, len(sheet.bars)]):
-        name = sheet.bars[start].section
+    for name, bars in sheet.sections():
         if name[-1].isdigit() and (name[:-1], name) in pairwise(sheet.order):
-            for part in score.iterfind("part"):
-                for index, side, kind in ((start, "left", "start"), (after - 1, "right", "stop")):
-                    for measure in part.findall("measure")[index : index + 1]:
-                        if (barline := measure.find(f"barline[@location='{side}']")) is None:
-                            barline = etree.Element("barline", location=side)
-                            measure.insert(0 if side == "left" else len(measure), barline)
-                        etree.SubElement(barline, "ending", number=name[-1], type=kind)
+            _hook(score, bars[0], "left", number=name[-1], type="start")
+            _hook(score, bars[-1], "right", number=name[-1], type="stop")
+
+
+def _hook(score: Element, bar: int, side: str, **ending: str) -> None:
+    for measure in score.xpath(f"part/measure[{bar + 1}]"):
+        if (barline := measure.find(f"barline[@location='{side}']")) is None:
+            barline = etree.Element("barline", location=side)
+            measure.insert(0 if side == "left" else len(measure), barline)
+        etree.SubElement(barline, "ending", ending)
 
 
 def follow_expansion_list(sheet: Sheet, lines: list[str]) -> None:

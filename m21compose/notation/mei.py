@@ -9,6 +9,7 @@ from music21 import chord, key, note, pitch, stream
 
 from ..core import limits
 from .musicxml import Element
+from .rhythm import dotted
 
 _ID = "{http://www.w3.org/XML/1998/namespace}id"
 _MARKS = {"daCapo": "D.C.", "dalSegno": "D.S.", "fine": "Fine", "segno": "Segno", "coda": "Coda"}
@@ -103,7 +104,7 @@ def _repeat_beats(layer: Element, bar: Fraction, unit: Fraction, room: _Room) ->
 def _length(element: Element) -> Fraction:
     """In whole notes."""
     if element.get("dur", "").isdigit():
-        return Fraction(1, int(element.get("dur"))) * (2 - Fraction(1, 2 ** min(int(element.get("dots", "0")), 4)))
+        return dotted(Fraction(1, int(element.get("dur"))), min(int(element.get("dots", "0")), 4))
     return sum(map(_length, element), Fraction()) * Fraction(element.get("numbase", "1")) / int(element.get("num", "1"))
 
 

@@ -14,6 +14,7 @@ from lxml import etree
 from ..core.pitch import spell
 from .harmonies import write_out
 from .musicxml import PRINTED_ONLY, Element
+from .rhythm import dotted
 
 _VALUES = {Fraction(16, 2**halved): name for halved, name in enumerate(
     ["long", "breve", "whole", "half", "quarter", "eighth", "16th", "32nd", "64th", "128th", "256th"]
@@ -88,10 +89,6 @@ def _add_clef(part: Element) -> None:
             add(clef, "line", 4 if low else 2)
 
 
-def _dotted(value: Fraction, dots: int) -> Fraction:
-    return value * (2 - Fraction(1, 2**dots))
-
-
 def _written_values(length: Fraction) -> list[tuple[Fraction, int]]:
     """Note values and their dots, to be tied.
 
@@ -102,7 +99,7 @@ def _written_values(length: Fraction) -> list[tuple[Fraction, int]]:
     while len(values) < 64 and (value := next((value for value in _VALUES if value <= length), None)):
         dots = sum(length >= value * Fraction(part, 4) for part in (6, 7))
         values.append((value, dots))
-        length -= _dotted(value, dots)
+        length -= dotted(value, dots)
     return values
 
 
@@ -142,7 +139,7 @@ def _write_out(first: Element, divisions: Fraction) -> None:
             add(note, "type", _VALUES[value])
             note.extend(etree.Element("dot") for _ in range(dots))
             if len(values) > 1:
-                note.find("duration").text = f"{float(_dotted(value, dots) / ratio * divisions):.10g}"
+                note.find("duration").text = f"{float(dotted(value, dots) / ratio * divisions):.10g}"
             if place < len(values) and note.find("pitch") is not None:
                 _tie(note, "start")
 
@@ -201,7 +198,7 @@ def _add_tuplets(part: Element) -> None:
             count = int(note.findtext("time-modification/actual-notes") or 0)
             group = [*group, note] if count else []
             written = sum(
-                _dotted(_LENGTHS.get(one.findtext("type"), Fraction()), len(one.findall("dot"))) for one in group
+                dotted(_LENGTHS.get(one.findtext("type"), Fraction()), len(one.findall("dot"))) for one in group
             )
             shortest = min((_LENGTHS.get(one.findtext("type"), Fraction()) for one in group), default=0)
             if len(group) > 1 and Fraction(written) / count in _VALUES and written >= count * shortest:

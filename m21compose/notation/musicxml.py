@@ -91,6 +91,10 @@ def read_sheet(score: Element) -> Sheet:
     return Sheet(real_title(titles), staves)
 
 
+def staves_in(part: Element) -> int:
+    return max(map(int, part.xpath("measure/attributes/staves/text()")), default=1)
+
+
 def metre_in(time: Element) -> tuple[int, int] | None:
     """Added up, whether it is written as (2+2+3)/8 or as 2/4 + 3/8."""
     terms = [
@@ -115,7 +119,7 @@ class _Part:
     """Walks one <part>, which may have several staves."""
 
     def __init__(self, part: Element, name: str) -> None:
-        count = max((int(text) for text in part.xpath("measure/attributes/staves/text()")), default=1)
+        count = staves_in(part)
         limits.refuse_above(count, 100, "staves in one part")
         self.bars: list[Bar] = []
         self.staves = [Staff(name.strip(), self.bars) for _ in range(max(count, 1))]

@@ -27,12 +27,10 @@ class _Strain(NamedTuple):
 def playing_order(sheet: Sheet) -> list[int]:
     """The written bars, by index, as they are performed."""
     bars = sheet.bars
-    starts = [index for index, bar in enumerate(bars) if bar.section]
-    sections: dict[str, range] = {}
-    for start, end in pairwise([*starts, len(bars)]):
-        sections.setdefault(bars[start].section, range(start, end))
+    written = sheet.sections()
+    sections = dict(reversed(written))  # Of two with one name, the first counts.
     if sheet.order and any(name in sections for name in sheet.order):
-        spans = [range(starts[0]), *(sections[name] for name in sheet.order if name in sections)]
+        spans = [range(written[0][1].start), *(sections[name] for name in sheet.order if name in sections)]
     else:
         # Bar numbers that start again mark a new movement, which has its own beginning to go back to.
         numbers = [bar.number or 0 for bar in bars]

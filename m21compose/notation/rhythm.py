@@ -9,6 +9,10 @@ def fraction(quarters: float) -> Fraction:
     return Fraction(quarters).limit_denominator(10_000)
 
 
+def dotted(value: Fraction, dots: int) -> Fraction:
+    return value * (2 - Fraction(1, 2**dots))
+
+
 def _is_power_of_two(value: Fraction) -> bool:
     return (value.numerator * value.denominator).bit_count() == 1
 

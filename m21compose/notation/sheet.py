@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Flag, auto
-from itertools import accumulate, count
+from itertools import accumulate, count, pairwise
 from typing import Any, NamedTuple
 
 from ..core import limits
@@ -130,6 +130,11 @@ class Sheet:
             if any(abs(mine.full - ours.full) > EPSILON for mine, ours in zip(staff.bars, self.bars, strict=False)):
                 self._rebar(staff)
         _find_pickups(self.bars)
+
+    def sections(self) -> list[tuple[str, range]]:
+        """Each labelled section's name and bars, as written."""
+        starts = [index for index, bar in enumerate(self.bars) if bar.section]
+        return [(self.bars[start].section, range(start, end)) for start, end in pairwise([*starts, len(self.bars)])]
 
     def voice_numbers(self) -> list[dict[str, int]]:
         """For each staff, its voices' names and their numbers through the whole score."""
