@@ -95,3 +95,10 @@ def test_next_to_no_music(abc, notes, view):
         assert not any(region.beyond_chance for region in mc.compare(a, b, view=view).regions)
     assert mc.trace(tiny, "bach/bwv66.6", view=view).verdict == "original"
     assert mc.trace("bach/bwv66.6", tiny, view=view).passages == []
+
+
+def test_a_lone_line_does_not_begin_with_its_own_end(chorales):
+    tune, other = lines.lines_of(chorales[0], "auto")[:2]
+    alone, together = (lines.Moves.of(lines.joined(some)) for some in ([tune], [tune, other]))
+    assert alone.earlier(alone.intervals, 2).tolist() == [0, 0, *alone.intervals[:-2]]
+    assert alone.ngrams().tolist() == together.ngrams()[together.owners == 0].tolist()

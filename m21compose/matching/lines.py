@@ -284,7 +284,9 @@ class Moves(NamedTuple):
 
     def earlier(self, values: NDArray[np.integer], back: int) -> NDArray[np.int64]:
         """The value so many events before in the same line, or 0."""
-        return np.where(np.roll(self.owners, back) == self.owners, np.roll(values, back), 0).astype(np.int64)
+        # Rolling brings the end round to the start, which with a single line is the same line.
+        inside = (np.roll(self.owners, back) == self.owners) & (np.arange(len(values)) >= back)
+        return np.where(inside, np.roll(values, back), 0).astype(np.int64)
 
     def ngrams(self, *, pitched: bool = True) -> NDArray[np.int64]:
         """A key for the n-gram that ends at each event, the same in any key and note values."""
