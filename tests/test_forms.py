@@ -6,11 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import m21compose as mc
+from m21compose.composers.cells import REST
 from m21compose.composers.forms import example_of
+from m21compose.composers.planner import Planner
+from m21compose.composers.request import Request
 from m21compose.composers.resizing import resized, written_out
 from m21compose.composers.returns import EXACT, IMITATION
 from m21compose.composers.spelling import spelt
-from m21compose.composers.style import is_modal
+from m21compose.composers.style import Style, examples_of, is_modal
 
 CANON = "V:1\nD E F A|G F E D|A B c A|G F D2|\nV:2\nz4|A,, B,, C, E,|D, C, B,, A,,|G,, A,, D,2|"
 
@@ -64,3 +67,16 @@ def test_palestrina_gives_voices_that_enter_in_a_church_mode(composer, chorales)
         assert 4 <= len(piece.parts) == len(set(piece.parts)) == len(set(piece.notes["voice"])) <= 8
         assert piece.title.endswith("ian")
     assert any(piece.notes["onset"][piece.notes["part"] == 3].min() > 0 for piece in pieces)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_voices_enter_in_turn_around_a_cantus_firmus(abc, seed):
+    teachers = mc.load_corpus([f"palestrina/Agnus_{number:02}" for number in range(3)])
+    style = Style.learn(examples_of(list(teachers), True), teachers.grid, True)
+    chant = abc("z4|z4|D2 F2|E2 D2|G2 F2|A4|z4|z4|A2 G2|F2 G2|F2 E2|D4|]", metre="4/2", unit="1/2", key="Ddor")
+    plan = Planner(style, Request.of(fixed={"tenor": chant})).plan(np.random.default_rng(seed))
+    sounds = plan.slots["given"] != REST
+    assert len(set(sounds.argmax(0))) > 2
+    assert sounds.any(1).all()
+    assert sounds[-1].all()
+    assert (plan.slots["kind"] == IMITATION).any()

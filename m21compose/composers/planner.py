@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..core.notes import EPSILON, Table, exact, is_written, plain_bars
 from ..core.piece import Piece
 from ..core.pitch import spell_near
 from .cells import REST, UNKNOWN, Cells, Member, Times, line_cells, step_at, step_times, struck, voicing_of
+from .entries import free_voices, is_unbroken, usually_rest, with_entries
 from .forms import Cadence, Form, church_mode, end_to_end, every_fourth_bar, fermata_steps, note_ends, phrase_ends
 from .given import Given, end_of, given_cells, given_notes, impose, pickup_of, rests_in_common, voice_named
 from .plan import Plan
@@ -27,6 +29,16 @@ _ENOUGH_FORMS = 0.1
 """A preference among forms is followed if it leaves this share of them."""
 _IN_KEY = 0.85
 _MOSTLY_REPEATED = 0.7
+
+
+class _Frame(NamedTuple):
+    """What given notes settle when they set the bars."""
+
+    form: Form
+    bars: Table
+    times: Times
+    given: list[Given]
+    cells: Cells
 
 
 class Planner:
@@ -51,9 +63,9 @@ class Planner:
         self.forms = self._outlines(forms)
 
     def plan(self, random: np.random.Generator) -> Plan:
-        """Where the given notes set the bars, it is always the same Plan."""
+        """A harmonisation always has the same Plan."""
         if self.has_bars:
-            return self._setting
+            return self._setting(random) if self._has_entries else self._harmonisation
         form = self.forms[random.integers(len(self.forms))]
         form = self._in_key(self._at_length(self.style.loosened(form, random), random))
         bars, grid = form.bar_table(self.style.grid, form.key.signature), self.style.grid
@@ -68,12 +80,17 @@ class Planner:
         return plan.settle()
 
     @cached_property
-    def _setting(self) -> Plan:
-        """The plan of a piece that has the bars and the phrases of its given notes."""
-        request, grid = self.request, self.style.grid
-        usual = Counter(tuple(voice.name for voice in form.voices) for form in self.forms).most_common(1)[0][0]
-        form = next(form for form in self.forms if tuple(voice.name for voice in form.voices) == usual)
-        voices = [voice._replace(name=name) for voice, name in zip(self.style.usual_voices(form), usual, strict=True)]
+    def _usual_forms(self) -> list[Form]:
+        """Those with the commonest names for their voices."""
+        names = [tuple(voice.name for voice in form.voices) for form in self.forms]
+        usual = Counter(names).most_common(1)[0][0]
+        return [form for form, own in zip(self.forms, names, strict=True) if own == usual]
+
+    @cached_property
+    def _frame(self) -> _Frame:
+        request, grid, form = self.request, self.style.grid, self._usual_forms[0]
+        usual = self.style.usual_voices(form)
+        voices = [voice._replace(name=own.name) for voice, own in zip(usual, form.voices, strict=True)]
         form = form._replace(voices=voices, key=self.key or form.key, repeats=[], rests=[], returns=[])
         form = form._replace(manners=(), ornamentation=1.0)
         bars = (request.melody or max(request.sources, key=lambda piece: piece.duration)).bars.copy()
@@ -82,8 +99,27 @@ class Planner:
         given, times = self._aligned(given_notes(request, form), bars), step_times(bars, grid)
         cells = given_cells(given, form, times)
         form = form._replace(length=len(times), pickup=round(pickup_of(bars) / grid))
-        plan = Plan.of(_phrased(form, given[0], cells, times, bars, grid), bars, times, grid)
-        final = cells[plan.form.cadences[-1].start, : form.ensemble[0]]
+        return _Frame(_phrased(form, given[0], cells, times, bars, grid), bars, times, given, cells)
+
+    @cached_property
+    def _has_entries(self) -> bool:
+        """Whether the other voices come and go around the given ones. A repeat would have to hold the same rests."""
+        form, bars, _, _, cells = self._frame
+        return bool(usually_rest(self._usual_forms) and free_voices(form, cells) and bars["pass"].max() == 1)
+
+    @cached_property
+    def _harmonisation(self) -> Plan:
+        plan = self._setting(None)
+        plan.is_harmonisation = bool((self._frame.cells[:, :-1] != UNKNOWN).mean(0).max() > 0.9)
+        return plan
+
+    def _setting(self, random: np.random.Generator | None) -> Plan:
+        """The plan of a piece that has the bars and the phrases of its given notes. ``random`` draws its entries."""
+        (form, bars, times, given, cells), grid = self._frame, self.style.grid
+        if random:
+            form = with_entries(form, cells, self._usual_forms, grid, random)
+        plan = Plan.of(form, bars, times, grid)
+        final = cells[form.cadences[-1].start, : form.ensemble[0]]
         degrees = np.where(final < 0, 0, ((final >> 1) - form.key.pitch_class) % 12)
         if np.isin(degrees, (0, 3, 4, 7)).all() and not degrees[-1] and (degrees[0] != 7 or self.style.modal):
             plan.close()
@@ -92,7 +128,6 @@ class Planner:
         plan.slots["given"][: form.pickup, form.ensemble[0] :] = REST
         plan.follow_repeats()
         impose(plan, given, cells)
-        plan.is_harmonisation = bool((cells[:, :-1] != UNKNOWN).mean(0).max() > 0.9)
         return plan.settle()
 
     def _aligned(self, given: list[Given], bars: Table) -> list[Given]:
@@ -175,10 +210,9 @@ class Planner:
             )
         else:
             forms = _preferred(forms, [form.bar_count(grid) <= _LONGEST_UNASKED for form in forms])
-        unbroken = [form for form in forms if all(voice == form.ensemble[0] for voice, _, _ in form.rests)]
-        if request.bars and 2 * len(unbroken) > len(forms):
+        if request.bars and not usually_rest(forms):
             # Where rests are the exception, one that a cut leaves behind would sound like a slip.
-            forms = unbroken
+            forms = list(filter(is_unbroken, forms))
         if self.key:
             forms = _preferred(forms, [abs(_semitones(form.key, self.key)) <= 2 for form in forms])
         return forms
