@@ -311,5 +311,5 @@ def test_chorales_end_with_a_cadence(shipped):
         np.array([np.diff(piece.notes["pitch"][piece.notes["part"] == part].astype(int))[-1] for piece in pieces])
         for part in (0, 3)
     )
-    assert np.mean(np.abs(soprano) <= 2) > 0.8
+    assert np.mean(np.abs(soprano) <= 2) > 0.85
     assert np.mean(bass % 12 == 5) > 0.75

@@ -48,6 +48,25 @@ def test_a_form_fits_any_length(chorales, place, bars, seed):
         assert all(0 < one.lag <= one.start < one.end <= form.length for one in form.returns)
 
 
+@pytest.mark.parametrize(
+    ("body", "estimate"),
+    [("G B d B|c B B d|B B c d|B4|]", "B minor"), ("G A _B G|d d _e d|G =F G d|G4|]", "G major")],
+)
+def test_a_teacher_whose_key_is_misjudged_gives_no_outline(abc, body, estimate):
+    sound = "G A B G|d d e d|c B A A|G4|]" if "major" in estimate else "B ^c d B|f f e d|^c d ^c ^A|B4|]"
+    pieces = [mc.chordify(abc(one, str(place), key="G")) for place, one in enumerate((body, sound))]
+    assert [str(piece.key) for piece in pieces] == [estimate] * 2
+    examples = examples_of(pieces, False)
+    assert [form.voices[0][1:] for form in Style.learn(examples, 1.0, False).forms] == [examples[1].form.voices[0][1:]]
+
+
+def test_a_batch_follows_each_outline_once(chorales):
+    planner = Planner(Style.learn(examples_of(list(chorales[:8]), False), 0.5, False), Request.of())
+    random = np.random.default_rng(0)
+    keys = [planner.plan(random).key for _ in planner.forms]
+    assert sorted(keys) == sorted(form.key for form in planner.forms)
+
+
 def test_spelling_is_bachs(chorales):
     """Among the notes outside the signature."""
     right = []

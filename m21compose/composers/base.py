@@ -22,7 +22,7 @@ from ..storage import PathLike
 from .calibration import fit_corrections
 from .copying import CopyLimit
 from .format_1 import migrated_style
-from .forms import Example
+from .forms import Example, is_in_key
 from .given import pickup_of
 from .model_files import interrupted_path, write_model
 from .plan import Plan
@@ -83,7 +83,7 @@ class Composer(BaseEstimator):
 
     random_state: Seed
     default_temperature = 1.0
-    particles = Particles(free=3, searching=40)
+    particles = Particles(free=3, polyphonic=10, searching=40)
     interrupted_: bool
     """Whether Ctrl-C cut its training short."""
 
@@ -258,9 +258,7 @@ class Composer(BaseEstimator):
                 # A piece that strays so far as to be heard in another key is drawn again, while there is time.
                 choosy = failures < _ROUNDS // 4 and not request.sources
                 if draft and (draft := _finished(plan, draft, planner, copy_limit)):
-                    drafts += [draft] * (
-                        not choosy or not draft.piece.parts or _heard_key(draft.piece, plan.key) == plan.key
-                    )
+                    drafts += [draft] * (not choosy or not draft.piece.parts or _keeps_key(draft.piece, plan.key))
             failures = 0 if len(drafts) > before else failures + 1
         if len(drafts) < n:
             advice = f"within max_copy={longest}: raise it" if longest else "with this steering: ask for less"
@@ -372,6 +370,10 @@ def _heard_key(piece: Piece, planned: Key) -> Key:
     heard = piece.key
     is_alike = (heard.pitch_class, heard.mode) == (planned.pitch_class, planned.mode)
     return planned if is_alike or planned.mode not in MODES else heard
+
+
+def _keeps_key(piece: Piece, planned: Key) -> bool:
+    return _heard_key(piece, planned) == planned and is_in_key(piece, planned)
 
 
 def _finished(plan: Plan, draft: Draft, planner: Planner, copy_limit: CopyLimit | None) -> Draft | None:

@@ -45,7 +45,7 @@ def with_entries(form: Form, cells: Cells, teachers: Sequence[Form], grid: float
 
 
 def _entering_alike(teachers: Sequence[Form], cells: Cells, random: np.random.Generator) -> Form:
-    """One in which the first given voice enters as nearly as can be at its time, and so has its place in the imitation."""
+    """One whose voice enters when the first given voice does, so that the others imitate that line in its place."""
     step, voice = np.argwhere(cells >= 0)[0]
     entries = [max((end for own, start, end in one.rests if own == voice and not start), default=0) for one in teachers]
     distances = np.abs(np.array(entries) - step)

@@ -157,6 +157,17 @@ def church_mode(piece: Piece) -> Key:
     return next((key for key in modes if key.pitch_class == last["pitch"].min() % 12), piece.key)
 
 
+def is_in_key(piece: Piece, key: Key) -> bool:
+    """Whether the key's second and third sound for at least as long as their alterations.
+
+    Key estimation goes wrong in these two ways: a major tune that ends on its third passes for minor, and a minor one
+    under a major signature for major.
+    """
+    time = np.bincount((piece.notes["pitch"] - key.pitch_class) % 12, piece.notes["duration"], 12)
+    second, third = key.scale[1:3]
+    return bool(time[second] >= time[3 - second] and time[third] >= time[7 - third])
+
+
 def example_of(piece: Piece, *, modal: bool = False) -> Example | None:
     """None for a piece without written notes, or with more voices than the composers write."""
     if not is_written(piece.notes).any():

@@ -61,12 +61,15 @@ class Planner:
         self.top_only = request.texture == MELODY and forms[0].texture != MELODY
         """Whether to write an accompanied piece and keep its tune."""
         self.forms = self._outlines(forms)
+        self._unused: list[int] = []
 
     def plan(self, random: np.random.Generator) -> Plan:
         """A harmonisation always has the same Plan."""
         if self.has_bars:
             return self._setting(random) if self._has_entries else self._harmonisation
-        form = self.forms[random.integers(len(self.forms))]
+        # No outline is followed twice until all have been, so that the pieces of one batch differ.
+        self._unused = self._unused or random.permutation(len(self.forms)).tolist()
+        form = self.forms[self._unused.pop()]
         form = self._in_key(self._at_length(self.style.loosened(form, random), random))
         bars, grid = form.bar_table(self.style.grid, form.key.signature), self.style.grid
         given = self._aligned(given_notes(self.request, form), bars)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from .cells import REST, UNKNOWN, Cells, sounding_pitches
 from .copying import CopyLimit
+from .entries import usually_rest
 from .plan import HOLD, SETTLED, SYMBOLS, Plan
 from .returns import EXACT
 from .style import Style
@@ -61,6 +62,8 @@ class Particles(NamedTuple):
     """How many versions of a piece are written side by side."""
 
     free: int
+    polyphonic: int
+    """Where several voices come and go. An entry or an imitation often finds no consonance in a version."""
     searching: int
     """Among given notes, or under a limit on copying."""
 
@@ -76,7 +79,10 @@ class Sampler(NamedTuple):
 
     def particles(self, plan: Plan) -> int:
         """More where there is more to satisfy."""
-        return self.counts.searching if self.copy_limit or plan.sources else self.counts.free
+        if self.copy_limit or plan.sources:
+            return self.counts.searching
+        is_polyphonic = plan.form.ensemble[0] > 1 and usually_rest(self.style.forms)
+        return self.counts.polyphonic if is_polyphonic else self.counts.free
 
     def write(self, plans: Sequence[Plan]) -> list[Cells | None]:
         """The cells of each plan, or None where they could not be kept within the limit on copying.

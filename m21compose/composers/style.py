@@ -11,7 +11,7 @@ from ..core.notes import is_written
 from ..core.piece import Piece
 from ..core.pitch import pitch_class
 from .cells import Member, struck
-from .forms import Cadence, Example, Form, example_of
+from .forms import Cadence, Example, Form, example_of, is_in_key
 from .ornaments import Ornaments, learn_ornaments, ornament_rate
 from .resizing import plain
 
@@ -115,13 +115,15 @@ def examples_of(pieces: Sequence[Piece], modal: bool) -> list[Example]:
 
 
 def _best_outlines(examples: Sequence[Example]) -> list[Example]:
-    """Within each ensemble and metre, those that keep one metre and close on their tonic, if any do."""
+    """Within each ensemble and metre, those that keep one metre and one key and close on its tonic, if any do."""
     groups: dict[object, list[Example]] = defaultdict(list)
     for example in examples:
         groups[example.form.ensemble, example.form.metre, example.form.key.mode].append(example)
     chosen = []
     for group in groups.values():
         group = [one for one in group if one.is_regular] or group
+        group = [one for one in group if not np.ptp(one.piece.bars["signature"])] or group
+        group = [one for one in group if is_in_key(one.piece, one.form.key)] or group
         group = [one for one in group if one.form.cadences[-1].bass == 0] or group
         perfect = [one for one in group if one.form.cadences[-1].top == 0]
         chosen += perfect if 3 * len(perfect) > 2 * len(group) else group

@@ -15,6 +15,7 @@ from ..core.notes import Table
 from ..core.pitch import ALL_TONES
 from ..kernels import Record, bit_count, kernel, subroutine
 from .cells import REST, UNKNOWN, Cells
+from .forms import ANY_DEGREE
 from .harmony import DISSONANCES, NO_TRIAD, ROOT, SONORITIES, SONORITY, TRIAD
 from .plan import BOTTOM, FIRST_INNER, ROLES, STRIKE, SYMBOLS, TOP
 from .returns import EXACT, NO_RETURN, SCALE_STEPS
@@ -139,6 +140,29 @@ def _next_note(
         if cell >= 0 and not cell & 1:
             return pitch_of(cell, slot.role), ahead
     return REST, _FORESIGHT + 1
+
+
+@subroutine
+def _goal(now: Record, slot: Record, voice: int) -> int:
+    """The degree on which an outer voice is to end its phrase."""
+    return now.cadence_top if slot.role == TOP else now.cadence_bass if voice == now.voices - 1 else ANY_DEGREE
+
+
+@subroutine
+def _steps_to_goal(steps: Table, slots: Table, step: int, voice: int) -> int:
+    """Beyond the foresight unless the voice sings a planned degree at its coming cadence."""
+    now, slot = steps[step], slots[step, voice]
+    is_near = 0 < now.to_cadence <= min(now.remaining, _FORESIGHT)
+    if is_near and slot.role != SYMBOLS and _goal(now, slot, voice) != ANY_DEGREE:
+        return now.to_cadence + 0 if slots[step + now.to_cadence, voice].given != REST else _FORESIGHT + 1
+    return _FORESIGHT + 1
+
+
+@subroutine
+def _nearest_in_range(pitch: int, pitch_class: int, slot: Record) -> int:
+    """A degree alone would let a line make for an octave that its range forbids, and then leap to the other."""
+    lowest, highest = slot.low + (pitch_class - slot.low) % 12, slot.high - (slot.high - pitch_class) % 12
+    return min(max(pitch + (pitch_class - pitch + 6) % 12 - 6, lowest), highest)
 
 
 @subroutine
@@ -293,7 +317,7 @@ def _describe_context(
         degree_of(next_top, frame), _level(to_next_top) - 1,
         degree_of(_next_note(steps, slots, cells, step, row, 0, to_next_top)[0], frame),
         degree_of(_next_note(steps, slots, cells, step, row, lowest, 0)[0], frame),
-        _next_note(steps, slots, cells, step, row, voice, 0)[1] - 1,
+        min(_next_note(steps, slots, cells, step, row, voice, 0)[1], _steps_to_goal(steps, slots, step, voice)) - 1,
         0 if expected < 0 else 3 * own.kind + keeps_up,
         20 if expected < 0 else 19 if expected & 1 else min(max(staff_step - _staff_step(pitch, frame), -9), 9) + 9,
         own.attacks + 0, own.repeats + 0, own.leaps + 0, own.accidentals + 0,
@@ -344,14 +368,16 @@ def _describe_options(
             pitch = pitch_of(cells[row, other], slots[step, other].role)
             upper, lower = pitch if other < voice else upper, pitch if other > voice and lower < 0 else lower
             struck_tones |= 0 if cells[row, other] & 1 else _tones(cells[row, other], slots[step, other].role)
-    following = _next_note(steps, slots, cells, step, row, voice, 0)[0]
+    following, to_following = _next_note(steps, slots, cells, step, row, voice, 0)
     expected, staff_step = _expected(now, own, cells, row, voice, 0)
-    goal = now.cadence_top if own.role == TOP else now.cadence_bass if voice == now.voices - 1 else 12
+    goal, is_goal_next = _goal(now, own, voice), _steps_to_goal(steps, slots, step, voice) < to_following
     for option in range(OPTIONS):
         cell = options[option]
         if cell < 0:
             continue
         pitch, held, added = pitch_of(cell, own.role), cell & 1, _tones(cell, own.role)
+        if is_goal_next:
+            following = _nearest_in_range(pitch, goal + frame, own)
         new_bass = pitch if bass < 0 else min(bass, pitch)
         motion = 0
         for other in range(0 if is_symbol else now.voices):
@@ -381,7 +407,7 @@ def _describe_options(
             motion, 0 if not follows else 1 if held != expected & 1 else 2 + (cell == expected),
             out[_RECALL, option] + 0,
             18 + (added >> following % 12 & 1) if is_symbol and following >= 0 else move_of(following, pitch, 8),
-            0 if goal == 12 or now.to_cadence > 0 else 1 + (degree_of(pitch, frame) == goal),
+            0 if goal == ANY_DEGREE or now.to_cadence > 0 else 1 + (degree_of(pitch, frame) == goal),
             26 if held else bit_count(added & _tones(cells[row - 1, voice], own.role)) * (was >= 0) if is_symbol
             else move_of(pitch, second_last, 12),
         )  # fmt: skip

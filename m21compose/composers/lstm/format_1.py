@@ -19,7 +19,7 @@ from .network import Network
 from .repetition import match_step, new_match_state
 from .sequences import CONTEXT, Sequences
 
-FORMAT_1_PARTICLES = Particles(free=2, searching=10)
+FORMAT_1_PARTICLES = Particles(free=2, polyphonic=2, searching=10)
 """Few, since each costs a dozen proposals."""
 _PROPOSALS, _WIDTH = 12, 12
 _AGREEMENT = 3.0
