@@ -79,7 +79,7 @@ def run_finals(splits: Splits, setting: dict, options: argparse.Namespace) -> No
         updates, errors, _ = zip(*model.history_, strict=True)
         axes.plot(updates, errors, label=named(sizes))
         print(f"  {named(sizes):8} {-model.score(pieces):.3f} {-model.score(splits['valid']):.3f}", flush=True)
-    axes.set(xlabel="Updates", ylabel="Error (nats a step)")
+    axes.set(xlabel="Updates", ylabel="Error (nats a step)", yscale="log")
     axes.legend(frameon=False, title="input/hidden/layers")
     write_plot(figure, options.out / "thesis-errors.png")
 
