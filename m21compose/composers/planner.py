@@ -27,6 +27,8 @@ _LONGEST_UNASKED, _SHORTENED = 128, 64
 """In bars. A teacher's form that is longer than the first is cut to the second, unless the user asks for more."""
 _ENOUGH_FORMS = 0.1
 """A preference among forms is followed if it leaves this share of them."""
+_KEPT_CADENCES = 0.25
+"""The share of a teacher's inner cadences that a piece takes over. With half, twice as many were called copies."""
 _IN_KEY = 0.85
 _MOSTLY_REPEATED = 0.7
 
@@ -70,7 +72,7 @@ class Planner:
         # No outline is followed twice until all have been, so that the pieces of one batch differ.
         self._unused = self._unused or random.permutation(len(self.forms)).tolist()
         form = self.forms[self._unused.pop()]
-        form = self._in_key(self._at_length(self.style.loosened(form, random), random))
+        form = self._in_key(self._at_length(self.style.loosened(form, _KEPT_CADENCES, random), random))
         bars, grid = form.bar_table(self.style.grid, form.key.signature), self.style.grid
         given = self._aligned(given_notes(self.request, form), bars)
         if given:

@@ -24,8 +24,6 @@ _MODAL_SHARE, _IN_SIGNATURE = 0.35, 0.95
 _RARE_PARALLELS = 0.01
 """Teachers with fewer parallel fifths and octaves than this in a step are taken to avoid them."""
 _OUTLYING_NOTES = 0.003
-_KEPT_CADENCES = 0.5
-"""The share of a form's inner cadences whose degrees a new piece takes over."""
 _MOST_WIDENING = 2
 """In semitones, at each end of a voice's range."""
 _VOICE_NAMES = {"Soprano": 70, "Alto": 63, "Tenor": 58, "Bass": 51}
@@ -80,13 +78,13 @@ class Style(NamedTuple):
         alike = (voices for voices in self.ensembles if form._replace(voices=voices).ensemble == form.ensemble)
         return next(alike, form.voices)
 
-    def loosened(self, form: Form, random: np.random.Generator) -> Form:
-        """With some cadences left open, and each voice's range a little wider, in training as in composing.
+    def loosened(self, form: Form, kept: float, random: np.random.Generator) -> Form:
+        """With degrees for only the share ``kept`` of its inner cadences, and each voice's range a little wider.
 
         A piece with all of one teacher's outline is too often a variation on that teacher, and one that must keep
         within that teacher's ranges seldom fills them.
         """
-        inner = [one if random.random() < _KEPT_CADENCES else Cadence(one.start, one.end) for one in form.cadences[:-1]]
+        inner = [one if random.random() < kept else Cadence(one.start, one.end) for one in form.cadences[:-1]]
         voices = list(form.voices)
         for place, (voice, usual) in enumerate(zip(voices[: form.ensemble[0]], self.usual_voices(form), strict=False)):
             below, above = random.integers(_MOST_WIDENING + 1, size=2).tolist()

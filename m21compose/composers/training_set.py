@@ -17,6 +17,8 @@ from .voice_features import Choices, Integers, PlanTable
 FREE, HARMONISED, PARTLY_GIVEN = range(3)
 SHARES = np.array([0.55, 0.33, 0.12])
 """How much of the training each kind of task has."""
+_KEPT_CADENCES = 0.5
+"""A model learns both to reach a planned cadence and to choose one."""
 _ENOUGH_STEPS, _MOST_VERSIONS = 160_000, 4
 """Tasks are drawn at random, and a model could learn a small corpus's by heart if it had only one of each."""
 
@@ -99,7 +101,7 @@ def task_plan(example: Example, kind: int, style: Style, random: np.random.Gener
         bars = np.arange(len(cells)) // (form.bar_steps(piece.grid) * random.integers(1, 3))
         given[random.random(bars[-1] + 1)[bars] < 0.5] = True
     if kind == FREE:
-        form = style.loosened(form, random)
+        form = style.loosened(form, _KEPT_CADENCES, random)
     else:
         form = without_outline(form)._replace(voices=style.usual_voices(form))
     plan = Plan.of(form, piece.bars, times, piece.grid)
