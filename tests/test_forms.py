@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import m21compose as mc
 from m21compose.composers.cells import REST
 from m21compose.composers.forms import example_of
+from m21compose.composers.ornaments import in_false_relation
 from m21compose.composers.planner import Planner
 from m21compose.composers.request import Request
 from m21compose.composers.resizing import resized, written_out
@@ -65,6 +66,13 @@ def test_a_batch_follows_each_outline_once(chorales):
     random = np.random.default_rng(0)
     keys = [planner.plan(random).key for _ in planner.forms]
     assert sorted(keys) == sorted(form.key for form in planner.forms)
+
+
+def test_an_ornament_makes_no_false_relation():
+    """In G major, the soprano's F against the alto's F sharp, and then its F sharp and its E against the same."""
+    cells = 2 * np.array([[67, 66]] * 3, np.int32)
+    added = np.array([[65, REST], [78, REST], [64, REST]])
+    assert in_false_relation(added, cells, 7).tolist() == [[True, False], [False, False], [False, False]]
 
 
 def test_spelling_is_bachs(chorales):

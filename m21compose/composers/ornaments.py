@@ -11,6 +11,7 @@ from ..core.notes import EPSILON, beat_strength
 from ..core.pitch import pitch_class
 from .cells import REST, Cells, struck
 from .forms import Example
+from .returns import staff_steps
 
 Ornaments = list[tuple[int, int, float]]
 """A voice's context, the semitones from the step's note to one halfway through the step, and how likely that is."""
@@ -106,3 +107,11 @@ def in_parallel(added: NDArray[np.int64], cells: Cells) -> NDArray[np.bool_]:
     sounds = (added >= 0)[:, :, None] & ((pitches >= 0) & (following >= 0))[:, None]
     alike = (move == (following - pitches)[:, None]) & (move != 0)
     return (sounds & alike & np.isin(np.abs(apart) % 12, (0, 7))).any(2)
+
+
+def in_false_relation(added: NDArray[np.int64], cells: Cells, frame: int) -> NDArray[np.bool_]:
+    """The added notes that would sound against another form of their degree, as F against F sharp."""
+    own, others = added[:, :, None], (cells.astype(np.int64) >> 1)[:, None]
+    same_degree = (staff_steps(own, frame) - staff_steps(others, frame)) % 7 == 0
+    in_another_voice = ~np.eye(cells.shape[1], dtype=bool) & (own >= 0) & (others >= 0)
+    return (in_another_voice & same_degree & ((own - others) % 12 != 0)).any(2)

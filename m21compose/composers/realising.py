@@ -13,7 +13,7 @@ from ..core.notes import EPSILON, NOTE, Role, Table, addressed, bar_at, exact, i
 from ..core.piece import Piece
 from .cells import REST, UNKNOWN, Cells, struck, symbol_pitches
 from .forms import note_ends
-from .ornaments import draw_ornaments, in_parallel
+from .ornaments import draw_ornaments, in_false_relation, in_parallel
 from .plan import Plan
 from .spelling import spelt
 from .style import Style
@@ -27,8 +27,9 @@ def realise(plan: Plan, cells: Cells, style: Style, random: np.random.Generator)
     """The piece, still without a name, and which of its notes the user gave or are returns of theirs."""
     sung, origins = plan.form.ensemble[0], plan.origins
     chances = np.take_along_axis(random.random(cells.shape), origins, 0) / max(plan.form.ornamentation, EPSILON)
-    on_beat = plan.steps["strength"] >= 2
-    added = draw_ornaments(style.ornaments, cells[:, :sung], on_beat, plan.steps["frame"][0], chances)
+    on_beat, frame = plan.steps["strength"] >= 2, int(plan.steps["frame"][0])
+    added = draw_ornaments(style.ornaments, cells[:, :sung], on_beat, frame, chances)
+    added[in_false_relation(added, cells[:, :sung], frame)] = REST
     if style.avoids_parallels:
         added[in_parallel(added, cells[:, :sung])] = REST
     written_step = _first_playings(plan)
