@@ -1,11 +1,14 @@
 """What the composers learn of voices, forms and spelling, and what they make of it."""
 
+from itertools import groupby
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import m21compose as mc
+from m21compose.composers import sampling
 from m21compose.composers.cells import REST
 from m21compose.composers.forms import example_of
 from m21compose.composers.ornaments import in_false_relation
@@ -15,6 +18,7 @@ from m21compose.composers.resizing import resized, written_out
 from m21compose.composers.returns import EXACT, IMITATION
 from m21compose.composers.spelling import spelt
 from m21compose.composers.style import Style, examples_of, is_modal
+from m21compose.composers.templates import CORRECTED
 
 CANON = "V:1\nD E F A|G F E D|A B c A|G F D2|\nV:2\nz4|A,, B,, C, E,|D, C, B,, A,,|G,, A,, D,2|"
 
@@ -107,3 +111,20 @@ def test_voices_enter_in_turn_around_a_cantus_firmus(abc, seed):
     assert sounds.any(1).all()
     assert sounds[-1].all()
     assert (plan.slots["kind"] == IMITATION).any()
+
+
+def test_polyphony_does_not_stall_on_a_chord(monkeypatch):
+    """The field is made to hold its notes, and then writes with and without the cost."""
+    teachers = [f"palestrina/Agnus_{number:02}" for number in range(3)]
+    model = mc.MRFComposer(max_features=5, random_state=0).fit(teachers)
+    CORRECTED.table(model.corrections_, "move", "role")[:, -1] = 2.5
+
+    def longest_chord():
+        pieces = model.sample(6, bars=16)
+        steps = (zip(piece.shapes[:-24], piece.heights, strict=False) for piece in pieces)
+        chords = ([{(height + tone) % 12 for tone in shape} for shape, height in own] for own in steps)
+        return np.mean([max(len(list(run)) for _, run in groupby(own)) for own in chords])
+
+    with_cost = longest_chord()
+    monkeypatch.setattr(sampling, "_STALLING_COST", 0.0)
+    assert with_cost < 0.8 * longest_chord()

@@ -49,4 +49,4 @@ def _entering_alike(teachers: Sequence[Form], cells: Cells, random: np.random.Ge
     step, voice = np.argwhere(cells >= 0)[0]
     entries = [max((end for own, start, end in one.rests if own == voice and not start), default=0) for one in teachers]
     distances = np.abs(np.array(entries) - step)
-    return teachers[random.choice(np.flatnonzero(distances == distances.min()))]
+    return teachers[int(random.choice(np.flatnonzero(distances == distances.min())))]

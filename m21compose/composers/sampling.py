@@ -32,6 +32,9 @@ _TAIL = 5.0
 _CONSENSUS, _AT_CADENCE = 3.0, 2.0
 """In a harmonisation, the power to which a chord's share in those settings is raised, at temperature 1; and how many
 times that counts at a cadence."""
+_LONGEST_CHORD, _STALLING_COST = 1.5, 2.0
+"""In polyphony, nats for each step that one chord lasts beyond so many bars. A repeated chord is the easiest thing to
+predict, so the weights would otherwise favour it."""
 _REFERENCE_TEMPERATURE = 0.8
 _COLDEST, _COOL = 0.05, 0.6
 """Temperatures. Below the second, the normaliser of the tempered pitches counts less and less,
@@ -81,8 +84,10 @@ class Sampler(NamedTuple):
         """More where there is more to satisfy."""
         if self.copy_limit or plan.sources:
             return self.counts.searching
-        is_polyphonic = plan.form.ensemble[0] > 1 and usually_rest(self.style.forms)
-        return self.counts.polyphonic if is_polyphonic else self.counts.free
+        return self.counts.polyphonic if self.is_polyphonic(plan) else self.counts.free
+
+    def is_polyphonic(self, plan: Plan) -> bool:
+        return plan.form.ensemble[0] > 1 and usually_rest(self.style.forms)
 
     def write(self, plans: Sequence[Plan]) -> list[Cells | None]:
         """The cells of each plan, or None where they could not be kept within the limit on copying.
@@ -119,6 +124,8 @@ class _Run:
         self.plan_table = plan_table._replace(cells=self.cells.reshape(-1, self.cells.shape[2]))
         self.lengths, self.starts = np.repeat(lengths, count), np.repeat(np.cumsum(lengths) - lengths, count)
         self.weights = np.zeros(len(self.cells))
+        self.is_polyphonic = sampler.is_polyphonic(plans[0])
+        self.longest_chords = np.repeat([_LONGEST_CHORD * plan.steps["bar_steps"][0] for plan in plans], count)
         self.writer = sampler.writer(self.plan_table, np.append(0, np.cumsum(lengths)), len(self.cells))
 
     def finish(self) -> tuple[Cells, Floats]:
@@ -133,6 +140,8 @@ class _Run:
                 self._draw(particles[which], steps[which], rows[which], voices)
             self.weights[particles] += self.writer.preference(particles, steps, rows)
             self._weigh(time)
+            if self.is_polyphonic:
+                self._discourage_stalling(time)
             self._resample(time)
         return self.cells, self.weights.reshape(-1, self.count)
 
@@ -175,6 +184,12 @@ class _Run:
             if time < len(plan) and not plan.wholly_given[run].any():
                 pitches = sounding_pitches(self.cells[own_particles, run, : plan.slots.shape[1]], plan.form.has_chords)
                 self.weights[own_particles][copy_limit.forbids(pitches)] = -np.inf
+
+    def _discourage_stalling(self, time: int) -> None:
+        recent = self.cells[:, max(time - int(self.longest_chords.max()), 0) : time + 1]
+        tones = _chords(recent, self.plans[0].form.has_chords)[:, ::-1] // 12
+        lasted = np.cumprod(tones == tones[:, :1], 1).sum(1)
+        self.weights -= _STALLING_COST * ((lasted > self.longest_chords) & (self.lengths > time))
 
     def _resample(self, time: int) -> None:
         """Systematic resampling, for the plans whose effective number of particles has fallen below half."""
