@@ -67,8 +67,11 @@ class Planner:
 
     def plan(self, random: np.random.Generator) -> Plan:
         """A harmonisation always has the same Plan."""
+        if self.has_bars and self._has_entries:
+            frame = self._frame
+            return self._setting(with_entries(frame.form, frame.cells, self._usual_forms, self.style.grid, random))
         if self.has_bars:
-            return self._setting(random) if self._has_entries else self._harmonisation
+            return self._harmonisation
         # No outline is followed twice until all have been, so that the pieces of one batch differ.
         self._unused = self._unused or random.permutation(len(self.forms)).tolist()
         form = self.forms[self._unused.pop()]
@@ -114,15 +117,13 @@ class Planner:
 
     @cached_property
     def _harmonisation(self) -> Plan:
-        plan = self._setting(None)
+        plan = self._setting(self._frame.form)
         plan.is_harmonisation = bool((self._frame.cells[:, :-1] != UNKNOWN).mean(0).max() > 0.9)
         return plan
 
-    def _setting(self, random: np.random.Generator | None) -> Plan:
-        """The plan of a piece that has the bars and the phrases of its given notes. ``random`` draws its entries."""
-        (form, bars, times, given, cells), grid = self._frame, self.style.grid
-        if random:
-            form = with_entries(form, cells, self._usual_forms, grid, random)
+    def _setting(self, form: Form) -> Plan:
+        """The plan of a piece that has the bars and the phrases of its given notes."""
+        (_, bars, times, given, cells), grid = self._frame, self.style.grid
         plan = Plan.of(form, bars, times, grid)
         final = cells[form.cadences[-1].start, : form.ensemble[0]]
         degrees = np.where(final < 0, 0, ((final >> 1) - form.key.pitch_class) % 12)
